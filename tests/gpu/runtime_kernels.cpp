@@ -1,6 +1,9 @@
 // The GPU devices' controls, as kernels meet them through the public interface.
 #include <malloc.h>
 
+#include <array>
+#include <string>
+
 #include "gpu/runtime_support.hpp"
 #include "oriel/gles.hpp"
 #include "oriel/opencl.hpp"
@@ -76,6 +79,38 @@ TEST_CASE("Tuning a kernel leaves the user's data alone, and its file serves the
   CHECK(adds(later, 5000, 3.0f));
   CHECK(later.tuner().size() == 1);
   CHECK(later.program_cache().builds() == 1);
+}
+
+TEST_CASE("Tuning is stored under a kernel's config_id, which a hint does not change", "[runtime]") {
+  const TemporaryFolder folder;
+  const Gles device({.limits = {.group_size = 32}});
+  device.tuner().set_mode(oriel::TuningMode::Rapid);
+  constexpr auto rows = oriel::TensorInfo::of<float>({5, 3000});
+  constexpr std::array planes{rows, rows};
+  const oriel::Stack<Gles, float> stack(device, planes, oriel::TensorInfo::of<float>({5, 3000, 2}), -1);
+  const oriel::Softmax<Gles, float> softmax(device, rows, rows);
+  CHECK(softmax.config_id() == "softmax/two_pass/float,float/5x3000");
+  device.tuner().save(folder / "tuning.txt");
+  const std::string text = runtime_test::contents(folder / "tuning.txt");
+  CHECK_THAT(text, ContainsSubstring(stack.config_id() + '\n') && ContainsSubstring(softmax.config_id() + '\n'));
+
+  constexpr auto short_rows = oriel::TensorInfo::of<float>({5, 100});
+  oriel::Softmax<Gles, float> hinted(Gles(), short_rows, short_rows);
+  hinted.set_work_group_size(1);
+  CHECK(hinted.variant() == "two_pass");
+  CHECK(hinted.config_id() == "softmax/registers/float,float/5x100");
+}
+
+TEST_CASE("A result that is stored under the table's variant serves a device that needs another", "[runtime]") {
+  const TemporaryFolder folder;
+  const Gles device({.limits = {.group_size = 32}});
+  runtime_test::overwrite(
+      folder / "tuning.txt",
+      oriel::detail::gpu::format_tuning_file({device.name(), {{"softmax/registers/float,float/5x3000", {32, 8}}}}));
+  device.tuner().load(folder / "tuning.txt");
+  constexpr auto rows = oriel::TensorInfo::of<float>({5, 3000});
+  CHECK_THAT((oriel::Softmax<Gles, float>(device, rows, rows).source()), ContainsSubstring("#define PACKETS 8"));
+  CHECK(device.tuner().size() == 1);
 }
 
 TEMPLATE_TEST_CASE("Ten thousand tensors and kernels leave nothing behind", "[runtime]", OpenCL, Gles) {

@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 
-#include "gpu/runtime_support.hpp"
 #include "gpu/writer_support.hpp"
 #include "support/catch.hpp"
 
@@ -81,6 +80,8 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   const TestType dev({.target = oriel::GpuTarget{oriel::GpuVendor::Nvidia}});
   CHECK(check_softmax<half>(dev, {1100, 1000, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {1100, 1001, 1}) == "registers");
+  CHECK(check_softmax<half>(dev, {1401, 768, 1}) == "registers");  // Three packets each, and none to spare.
+  CHECK(check_softmax<half>(dev, {2, 21, 30000}) == "strided_registers");
   CHECK(check_softmax<float>(dev, {8, 131076, 1}) == "split");
   CHECK(check_softmax<half>(dev, {2, 3, 180000}) == "strided_registers");
   CHECK(check_softmax<half>(dev, {1, 20000, 54}) == "strided_split");
@@ -122,27 +123,4 @@ TEMPLATE_TEST_CASE("Any work-group size that the device has will do, and no othe
   CHECK_THROWS_WITH(kernel.set_work_group_size(kernel.max_work_group_size() + 1), ContainsSubstring("group_size"));
   CHECK_THROWS_WITH(kernel.set_work_group_size(0), ContainsSubstring("positive"));
   CHECK(kernel.source() == source);
-}
-
-TEST_CASE("Groups that loop over the work give the same bits", "[writer]") {
-  const OpenCL dev({.limits = {.group_count = {3, 65535, 1}}});
-  const auto x = oriel::upload(dev, random_floats(701 * 37), {701, 37});
-  auto y = oriel::empty<float>(dev, x.shape());
-  const oriel::Softmax<OpenCL, float> plain(dev, x.info(), y.info());
-  const oriel::Softmax<OpenCL, float> looping = [&] {
-    const runtime_test::TemporaryFolder folder;
-    const auto sizes = oriel::detail::gpu::defaults_for(*dev.driver()).rows;
-    const oriel::detail::gpu::Parameters parameters{static_cast<int>(sizes.group_size), static_cast<int>(sizes.packets),
-                                                    1024};
-    runtime_test::overwrite(folder / "tuning",
-                            oriel::detail::gpu::format_tuning_file({dev.name(), {{plain.config_id(), parameters}}}));
-    dev.tuner().load(folder / "tuning");
-    return oriel::Softmax<OpenCL, float>(dev, x.info(), y.info());
-  }();
-  CHECK_THAT(looping.source(), ContainsSubstring("group += launched_groups"));
-
-  looping.run(x, y);
-  const std::vector<float> looped = oriel::download(dev, y);
-  plain.run(x, y);
-  CHECK(first_difference(looped, oriel::download(dev, y)) == -1);
 }

@@ -19,7 +19,7 @@ V reach_under(V factor) {
 template <int Squarings, Value V, std::size_t Count>
 V gelu(V x, const std::array<float, Count>& root) {
   constexpr float end = 5.5F;
-  const V size = detail::at_most(math::abs(x), end);
+  const V size = detail::capped(math::abs(x), end);
   V tail = (end - size) * detail::polynomial(size, root);
   for (int i = 0; i < Squarings; ++i) tail *= tail;
   return math::fma(-size, tail, detail::at_least(x, 0.0F));

@@ -110,7 +110,11 @@ V zero_where(Mask mask, V x) {
 /// The larger one; either of them if one is NaN.
 template <Value V>
 V larger(V a, std::type_identity_t<V> b) {
-  return detail::at_least(a, b);
+  if constexpr (requires { V::either_larger(a, b); }) {
+    return V::either_larger(a, b);
+  } else {
+    return detail::at_least(a, b);
+  }
 }
 
 template <Value V>

@@ -89,7 +89,7 @@ class CopyPlan : public Plan {
     prepare(configured(), shape);
     make_room_for_reach(configured().operands[0]);
     const bool tiled = static_cast<CopyVariant>(variant().id) <= CopyVariant::transpose;
-    configure(problem.space, tiled ? defaults_for(driver()).tiles : elementwise_defaults(driver(), shape.large),
+    configure(tiled ? defaults_for(driver()).tiles : elementwise_defaults(driver(), shape.large),
               tiled ? 1 : most_streaming_packets, [shape](Launcher& launcher, Box& box, const Sizes& sizes) {
                 return variant_of(copy_table, launch(launcher, box, sizes, shape, {}));
               });
@@ -100,7 +100,7 @@ class CopyPlan : public Plan {
     gather.prepare(configured());
     make_room_for_reach(configured().operands[GatherProblem::table]);
     configure(
-        problem.space, elementwise_defaults(driver(), is_large(problem.space)), most_streaming_packets,
+        elementwise_defaults(driver(), is_large(problem.space)), most_streaming_packets,
         [gather](Launcher& launcher, Box& box, const Sizes& sizes) { return gather.launch(launcher, box, sizes); });
   }
 

@@ -13,7 +13,7 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 struct Sizes {
   Index group_size;
   Index packets;  ///< How many each invocation holds at once.
-  /// If not 0, only this many invocations run on each compute unit, and their groups loop over the work.
+  /// If not 0, groups may loop over the work, and a compute unit is sure to hold this many of their invocations.
   Index resident = 0;
 };
 
@@ -24,7 +24,9 @@ struct Defaults {
   Sizes rows{128, 4};       ///< The least for rows in registers. Both grow with the row.
   Sizes long_rows{256, 4};  ///< Its group size is also the most for rows in registers.
   Sizes strided_rows{128, 16};
-  Index busy_invocations = Index{1} << 15;  ///< Long rows are split until a launch has this many.
+  Index busy_invocations = Index{1} << 15;   ///< Long rows are split until a launch has this many.
+  Sizes merging = streaming;                 ///< Large maps of several inputs that are not broadcast.
+  Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
 };
 
 /// A row of the table. What it leaves empty matches anything.
@@ -41,8 +43,9 @@ struct DefaultsFor {
 inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
     // Measured on Hopper.
     {GpuVendor::Nvidia,   "", "", Language::OpenClC, {{256, 1}, { 256, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 32}, 1 << 17}},
-    // The same. Through GLES, a few groups that loop move memory faster than many that do not.
-    {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 2048}, {512, 1}, {512, 4, 1536}, {1024, 4}, {256, 8}, 1 << 17}},
+    // The same. Through GLES, large work needs groups that loop: see group_loop.hpp.
+    {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 1024}, {256, 1, 1024}, {512, 4, 1024}, {1024, 4}, {256, 8, 1024}, 1 << 17,
+                                                      {512, 1, 1024}, {256, 32, 1024}}},
     // Unmeasured. Arm advises groups of up to 64, and smaller ones where there is a barrier.
     {GpuVendor::Arm,      "", "", {},                {{ 64, 1}, {  64, 1}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  8}, 1 << 13}},
     // Unmeasured. Adreno's waves have 64 or 128 invocations, and share one register file.

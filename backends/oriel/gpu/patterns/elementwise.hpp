@@ -28,8 +28,9 @@ inline std::string elementwise_body(const Walk& walk, Index operands, const std:
                      ${locate}
                      // A row's first packet is cut short if that aligns the output's others.
                      int start = index0 * WIDTH - int(at_x0 & alignment);
-                     int column = max(start, 0);
-                     counts[k] = item >= items ? 0 : (start < 0 ? start + WIDTH : columns) - column;
+                     bool is_cut = alignment != 0 && start < 0;
+                     int column = is_cut ? 0 : start;
+                     counts[k] = item >= items ? 0 : (is_cut ? start + WIDTH : columns) - column;
                      targets[k] = at_x0 + column * stride0_x0;
                      ${load}
                    }

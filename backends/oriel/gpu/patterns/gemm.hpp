@@ -69,7 +69,8 @@ class GemmPlan : public Plan {
     choice_ = choice_of(driver().tuned(
         preset.parameters(),
         [&] {
-          return config_id(problem, GemmSchedule(driver(), facts_, preset, sizes_of(preset).group_size).variant().name);
+          return detail::config_id(problem,
+                                   GemmSchedule(driver(), facts_, preset, sizes_of(preset).group_size).variant().name);
         },
         [&](TuningMode mode) {
           std::vector<Parameters> list;

@@ -5,6 +5,7 @@
 // CPU, in which one lane does all the combining.
 #pragma once
 
+#include <bit>
 #include <string>
 
 #include "oriel/gpu/patterns/row_schedule.hpp"
@@ -24,10 +25,12 @@ class LaneExchange {
 
   /// Lines that reduce the lvalue `target`. `combine` is an expression of `lower` and `upper`.
   [[nodiscard]] std::string reduce(const std::string& target, const std::string& combine) const {
-    const std::string round = filled(R"(${type} lower = (lane & apart) == 0 ? own : other;
-                                        ${type} upper = (lane & apart) == 0 ? other : own;
-                                        own = ${combine};)",
-                                     {{"combine", combine}});
+    // Totals commute, but a merge of several fields rounds differently when its sides change places.
+    const std::string round =
+        filled(R"(${type} lower = ${is_lower} ? own : other;
+                  ${type} upper = ${is_lower} ? other : own;
+                  own = ${combine};)",
+               {{"is_lower", fields_ == 1 ? "true" : "(lane & apart) == 0"}, {"combine", combine}});
     std::string rounds = span_ > 1 ? by_shuffles("apart") : "";
     if (!stays_in_span()) rounds += hands_over() ? between_spans() : serial_ ? by_one_lane(combine) : by_mailbox();
     return filled("{\n${type} own = ${target};\n" + rounds + "${target} = own;\n}\n",
@@ -58,14 +61,17 @@ class LaneExchange {
 
   /// The rounds within a span. `reach` is how far apart the lanes are that a round joins.
   [[nodiscard]] std::string by_shuffles(const char* reach) const {
-    return filled(R"(UNROLL for (int apart = 1; apart < ${span}; apart *= 2) {
+    return filled(R"(UNROLL for (int bit = 0; bit < ${bits}; ++bit) {
+                       int apart = 1 << bit;
                        if (${reach} < lanes) {
                          ${type} other = own;
                          ${shuffle}${round}
                        }
                      }
                   )",
-                  {{"reach", reach}, {"shuffle", each_field("other${field} = shuffle_xor(own${field}, apart);\n")}});
+                  {{"bits", std::countr_zero(static_cast<std::uint64_t>(span_))},
+                   {"reach", reach},
+                   {"shuffle", each_field("other${field} = shuffle_xor(own${field}, apart);\n")}});
   }
 
   [[nodiscard]] std::string between_spans() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oriel/gpu/patterns/box.hpp"
+#include "oriel/gpu/patterns/group_loop.hpp"
 #include "oriel/gpu/writer/writer.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
@@ -14,7 +15,8 @@ struct KeptProgram {
 
 class Launcher {
  public:
-  enum class Mode : std::uint8_t { rehearse, run };
+  /// `sketch` only goes through the variant's choices, and builds nothing.
+  enum class Mode : std::uint8_t { sketch, rehearse, run };
 
   /// `resident` is as in Sizes.
   Launcher(Driver& driver, Mode mode, Index batch_size_hint = 0, Index resident = 0)
@@ -26,7 +28,7 @@ class Launcher {
   }
 
   [[nodiscard]] Driver& driver() const { return driver_; }
-  [[nodiscard]] bool rehearses() const { return mode_ == Mode::rehearse; }
+  [[nodiscard]] bool rehearses() const { return mode_ != Mode::run; }
 
   /// The latest that came from the device's cache.
   [[nodiscard]] const KeptProgram& program() const { return program_; }
@@ -47,6 +49,7 @@ class Launcher {
   template <class Fits, class LaunchPart>
   void in_parts(Box& box, Index whole_axis, const Fits& fits, const LaunchPart& launch) {
     const Cutter<Fits> cutter(driver_, whole_axis, fits);
+    if (mode_ == Mode::sketch) return;
     if (cutter.axis_to_cut(box) < 0) return launch(box);
     const Mode mode = std::exchange(mode_, Mode::rehearse);
     cutter.for_each(box, launch);
@@ -57,10 +60,8 @@ class Launcher {
   /// `write_body(Writer&)` gives the program's body, and is called only if the device has not built it yet.
   template <class WriteBody>
   void launch(Interface& call, Index group_size, Index groups, const WriteBody& write_body) {
-    if (resident_ != 0) {
-      const Index at_once = larger_of(resident_ / group_size, 1) * driver_.features().compute_units;
-      groups = call.loop_over_groups(groups, smaller_of(at_once, driver_.limits().group_count[0]));
-    }
+    if (resident_ != 0 && largest_operand_bytes(call) >= least_looped_bytes)
+      groups = loop_over(call, group_size, groups);
     const ProgramKey key = key_of(call, group_size);
     const bool is_expected = expected_ != nullptr && expected_->key == key;
     if (!is_expected) program_ = {key, program_for(call, group_size, write_body)};
@@ -71,6 +72,13 @@ class Launcher {
   }
 
  private:
+  /// Gives how many groups to launch.
+  Index loop_over(Interface& call, Index group_size, Index groups) const {
+    const Index at_once = larger_of(resident_ / group_size, 1) * driver_.features().compute_units;
+    const Index working_set = rehearses() ? 0 : note_operands(call);
+    return call.loop_over_groups(groups, group_span(groups, at_once, largest_operand_bytes(call), working_set));
+  }
+
   Driver& driver_;
   Mode mode_;
   Index batch_size_hint_;

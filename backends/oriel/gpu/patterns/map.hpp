@@ -45,7 +45,7 @@ class MapPlan : public Plan {
   template <Formula F>
   MapPlan(const Device& device, const MapProblem& problem, const F& formula)
       : Plan(device, problem.space, 1, select(problem)) {
-    configure(problem.space, elementwise_defaults(driver(), streams(variant())), most_streaming_packets,
+    configure(default_sizes(problem.space), most_streaming_packets,
               [formula, id = variant().id](Launcher& launcher, Box& box, const Sizes& sizes) {
                 const Variant chosen = variant_of(map_table, id);
                 launch_elementwise(launcher, box, sizes, streams(chosen), task_of(formula, nullptr));
@@ -60,6 +60,17 @@ class MapPlan : public Plan {
 
  private:
   static bool streams(Variant variant) { return static_cast<MapVariant>(variant.id) == MapVariant::streaming; }
+
+  [[nodiscard]] Sizes default_sizes(const Space& space) const {
+    Index whole_inputs = 0;
+    for (Index i = 1; i < space.operand_count; ++i) {
+      bool is_whole = true;
+      for (Index axis = 0; axis < space.rank; ++axis) is_whole = is_whole && space.inner_stride(i, axis) != 0;
+      whole_inputs += is_whole ? 1 : 0;
+    }
+    const bool streaming = streams(variant());
+    return streaming && whole_inputs > 1 ? defaults_for(driver()).merging : elementwise_defaults(driver(), streaming);
+  }
 
   template <Formula F>
   static auto task_of(const F& formula, const float* scalars) {

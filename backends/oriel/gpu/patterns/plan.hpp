@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,9 @@ class Plan {
   [[nodiscard]] Variant variant() const { return variant_; }
   [[nodiscard]] std::string source() const { return program_.handle->source.text; }
 
+  /// What tuning is stored under. It names the variant of the default sizes, whatever the tuner or a hint makes of it.
+  [[nodiscard]] std::string config_id() const { return id_with(default_variant_.value_or(variant_)); }
+
   [[nodiscard]] Index max_work_group_size() const {
     const GpuLimits& limits = driver_->limits();
     return larger_of(
@@ -52,16 +56,25 @@ class Plan {
   using Work = std::function<Variant(Launcher&, Box&, const Sizes&)>;
 
   Plan(const Device& device, const Space& space, Index outputs, Variant selected)
-      : driver_(device.driver()), configured_(*driver_, space, outputs, nullptr), variant_(selected) {}
+      : driver_(device.driver()), configured_(*driver_, space, outputs, nullptr), variant_(selected), space_(space) {
+    for (Index i = 0; i < space.operand_count; ++i) types_[i] = space.operands[i].type;
+  }
 
   /// Settles the sizes, from `defaults` or the tuner, and builds the program. The tuner tries up to `most_packets`.
-  void configure(const Space& space, Sizes defaults, Index most_packets, Work work) {
+  void configure(Sizes defaults, Index most_packets, Work work) {
     if (defaults.group_size > max_work_group_size()) {
       defaults.group_size = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(max_work_group_size())));
     }
+    const auto key = [&] {
+      Box box = configured_;
+      Launcher sketch(*driver_, Launcher::Mode::sketch);
+      default_variant_ = work(sketch, box, defaults);
+      // A file may have the result under the table's variant, where this device needs another.
+      driver_->rename_tuned(id_with(variant_), config_id());
+      return config_id();
+    };
     const Parameters best = driver_->tuned(
-        parameters_of(defaults), [&] { return config_id(space, variant_.name); },
-        [&](TuningMode mode) { return candidates(defaults, most_packets, mode); },
+        parameters_of(defaults), key, [&](TuningMode mode) { return candidates(defaults, most_packets, mode); },
         [&](const Parameters& parameters) { run_on_scratch(work, sizes_of(parameters)); });
     settle(sizes_of(best), std::move(work));
   }
@@ -71,6 +84,7 @@ class Plan {
     work_ = std::move(work);
     trial_memory_.clear();
     build(sizes);
+    if (!default_variant_) default_variant_ = variant_;
   }
 
   /// Queues `work` once, on scratch memory that is laid out as the configured box is. The memory is kept until
@@ -96,6 +110,14 @@ class Plan {
   }
 
  private:
+  [[nodiscard]] std::string id_with(Variant named) const {
+    Array<Access, max_buffers> operands;
+    for (Index i = 0; i < space_.operand_count; ++i) operands[i].type = types_[i];
+    Space space = space_;
+    space.operands = operands.data();
+    return detail::config_id(space, named.name);
+  }
+
   static Parameters parameters_of(const Sizes& sizes) {
     return {static_cast<std::int32_t>(sizes.group_size), static_cast<std::int32_t>(sizes.packets),
             static_cast<std::int32_t>(sizes.resident)};
@@ -135,6 +157,9 @@ class Plan {
   std::shared_ptr<Driver> driver_;
   Box configured_;
   Variant variant_;
+  std::optional<Variant> default_variant_;
+  Space space_;  ///< Its operands are gone, but for their types.
+  Array<ElementType, max_buffers> types_;
   Work work_;
   KeptProgram program_;
   Sizes sizes_{};

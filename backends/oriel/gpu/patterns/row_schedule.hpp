@@ -82,9 +82,11 @@ struct RowSchedule {
     if (facts.strided) {
       // The widest chunks take the longest row without a split.
       if (is_crowded(driver, facts) && !in_registers) return {defaults.strided_rows.group_size, 8};
-      const Index packets = smaller_of(defaults.strided_rows.packets, facts.large && in_registers ? most_values : 8);
-      return {defaults.strided_rows.group_size,
-              facts.large ? smaller_of(packets, power_of_two_from(facts.length)) : packets};
+      if (!facts.large) return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
+      if (!in_registers) return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 16)};
+      Sizes sizes = facts.main_size < 4 ? defaults.narrow_strided_rows : defaults.strided_rows;
+      sizes.packets = smaller_of(sizes.packets, power_of_two_from(facts.length));
+      return sizes;
     }
     const Index width = width_along(driver, facts);
     const Index widest = defaults.long_rows.group_size;
@@ -92,6 +94,8 @@ struct RowSchedule {
     Sizes sizes = in_registers ? defaults.rows : defaults.long_rows;
     if (width == 1) sizes.packets *= 4;
     if (!in_registers) return sizes;
+    // Wide packets take twice the registers, and several groups must fit on a core to hide each other's barriers.
+    if (width > 4) sizes.group_size = smaller_of(sizes.group_size, 256);
     if (facts.large) sizes.packets = smaller_of(sizes.packets, row_packets);
     if (row_packets <= sizes.group_size * sizes.packets) return sizes;
     // Small problems go straight to the widest group, so that all their lengths share few programs.
@@ -126,6 +130,8 @@ struct RowSchedule {
     chunks = smaller_of(divide_up(chunks, for_parallelism), most);
     pieces = divide_up(facts.length, chunks * chunk_length());
     method = pieces > 1 ? RowMethod::split : chunks > 1 ? RowMethod::two_pass : RowMethod::registers;
+    // Packets that lie past the row's end in every lane need no registers.
+    if (specialised && method == RowMethod::registers) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
 
     check_limit("a row's length", facts.length, "index range", largest_count - chunks * chunk_length());
     check_limit("an invocation's number of loop iterations",

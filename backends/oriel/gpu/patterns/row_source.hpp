@@ -11,18 +11,19 @@
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
+/// Where a program's rows may end. The more that is known, the fewer terms it must leave out by a test.
+enum class RowEnd : std::uint8_t { anywhere, between_packets, with_the_chunk };
+
 class RowSource {
  public:
-  /// `operands` does not count the scratch memory of a split row, which comes after them. In `whole_packets` no packet
-  /// straddles the end of a row.
-  RowSource(Writer& writer, const RowSchedule& schedule, const RowFunctions& functions, Index operands,
-            bool whole_packets)
+  /// `operands` does not count the scratch memory of a split row, which comes after them.
+  RowSource(Writer& writer, const RowSchedule& schedule, const RowFunctions& functions, Index operands, RowEnd row_end)
       : writer_(writer),
         schedule_(schedule),
         functions_(functions),
         program_(functions.program),
         operands_(operands),
-        whole_packets_(whole_packets),
+        row_end_(row_end),
         exchange_(writer, schedule, schedule.method == RowMethod::registers ? 1 : 3) {}
 
   [[nodiscard]] std::string body(const Walk& walk) const {
@@ -70,7 +71,12 @@ class RowSource {
                        ${inner}
                      }
                   )",
-                  {{"count", schedule_.strided ? "position < end ? present : 0" : "end - position"}, {"inner", inner}});
+                  {{"count", packet_count()}, {"inner", inner}});
+  }
+
+  [[nodiscard]] const char* packet_count() const {
+    if (row_end_ == RowEnd::with_the_chunk) return schedule_.strided ? "end > 0 ? present : 0" : "end";
+    return schedule_.strided ? "position < end ? present : 0" : "end - position";
   }
 
   [[nodiscard]] std::string fetch(const PlacedFormula& formula) const {
@@ -81,8 +87,11 @@ class RowSource {
                formula.first_operand, formula.end_operand));
   }
 
-  /// Fills `values`. The exclusive or with a 0 that the compiler cannot see keeps it from fusing the formula's last
-  /// product into some of the value's uses and not into others.
+  /// `value`, through an exclusive or with a 0 that the compiler cannot see.
+  static std::string hidden(const std::string& value) { return "from_bits(bits_of(" + value + ") ^ zero)"; }
+
+  /// Fills `values`. Unless they are hidden, a compiler may fuse the formula's last product into some of a value's uses
+  /// and not into others.
   [[nodiscard]] std::string load() const {
     const PlacedFormula& formula = functions_.load;
     const std::string value = "on_load(" + formula.arguments() + "0.0f)";
@@ -92,20 +101,20 @@ class RowSource {
                        UNROLL for (int j = 0; j < WIDTH; ++j) values[k * WIDTH + j] = ${value};
                      }
                   )",
-                  {{"unpack", formula.unpack()},
-                   {"value", formula.function.is_parameter(0) ? value : "from_bits(bits_of(" + value + ") ^ zero)"}});
+                  {{"unpack", formula.unpack()}, {"value", formula.function.is_parameter(0) ? value : hidden(value)}});
   }
 
   /// Sets `total<stage>` to the combined terms of this invocation's values.
   [[nodiscard]] std::string accumulate(Index stage) const {
-    const std::string terms = each_packet(R"(UNROLL for (int j = 0; j < WIDTH; ++j) {
+    std::string terms = R"(UNROLL for (int j = 0; j < WIDTH; ++j) {
           float term = term${stage}(values[k * WIDTH + j]${scalars});
-          if (count > ${needed}) total${stage}[${row}] = combine${stage}(total${stage}[${row}], term);
-        })");
+          ${test}total${stage}[${row}] = combine${stage}(total${stage}[${row}], term);
+        })";
+    if (row_end_ == RowEnd::between_packets) terms = "if (count > 0) {\n" + terms + "\n}";
     return filled(R"(float total${stage}[ROWS];
                      UNROLL for (int r = 0; r < ROWS; ++r) total${stage}[r] = IDENTITY${stage};
-                  )" + terms,
-                  {{"stage", stage}, {"needed", schedule_.strided || whole_packets_ ? "0" : "j"}});
+                  )" + each_packet(terms),
+                  {{"stage", stage}, {"test", row_end_ == RowEnd::anywhere ? "if (count > j) " : ""}});
   }
 
   static std::string settle(Index stage, const std::string& total, const char* size) {
@@ -127,11 +136,16 @@ class RowSource {
 
   [[nodiscard]] std::string store_elements() const {
     const PlacedFormula& formula = functions_.store;
-    return fetch(formula) + each_packet(filled(R"(${unpack}
+    // NVIDIA's GLSL compiler takes its slowest conversions for all that it sees flow from halves into a half.
+    const bool hides =
+        writer_.call().driver().language() == Language::GlslEs && writer_.call().region(0).type == element_type<half>;
+    const std::string result = "on_store(" + formula.arguments() + "values[k * WIDTH + j])";
+    return fetch(formula) +
+           each_packet(filled(R"(${unpack}
           float results[WIDTH];
-          UNROLL for (int j = 0; j < WIDTH; ++j) results[j] = on_store(${arguments}values[k * WIDTH + j]);
+          UNROLL for (int j = 0; j < WIDTH; ++j) results[j] = ${result};
           store_x0(at_x0 + position * stride${along}_x0, stride0_x0, count, pack_x0(results));)",
-                                               {{"unpack", formula.unpack()}, {"arguments", formula.arguments()}}));
+                              {{"unpack", formula.unpack()}, {"result", hides ? hidden(result) : result}}));
   }
 
   /// The row output may be one of the inputs, so all lanes must have finished reading.
@@ -230,7 +244,7 @@ class RowSource {
   const RowFunctions& functions_;
   const StageFunctions& program_;
   Index operands_;
-  bool whole_packets_;
+  RowEnd row_end_;
   LaneExchange exchange_;
 };
 

@@ -45,6 +45,13 @@ class RowLaunches {
   [[nodiscard]] Index row_axis() const { return schedule_.strided ? 1 : 0; }
   [[nodiscard]] Index scratch_bytes(Index items) const { return items * schedule_.rows_each() * packet_bytes; }
 
+  [[nodiscard]] RowEnd end_of_rows(const Box& box) const {
+    if (!schedule_.specialised) return schedule_.strided ? RowEnd::between_packets : RowEnd::anywhere;
+    const Index length = box.extents[row_axis()];
+    if (schedule_.method == RowMethod::registers && length == schedule_.chunk_length()) return RowEnd::with_the_chunk;
+    return length % schedule_.step() == 0 ? RowEnd::between_packets : RowEnd::anywhere;
+  }
+
   [[nodiscard]] Walk walk_of(const Box& box) const {
     if (!schedule_.strided) return {box, schedule_.pieces};
     return {box, divide_up(box.extents[0], schedule_.width), schedule_.pieces};
@@ -61,14 +68,14 @@ class RowLaunches {
     if (records != nullptr) regions.add(*records);
 
     Interface call(launcher_.driver(), schedule_.variant().name, regions);
-    const bool whole_packets = schedule_.specialised && box.extents[0] % schedule_.width == 0;
-    call.depend_on(whole_packets ? 1U : 0U);
+    const RowEnd row_end = end_of_rows(box);
+    call.depend_on(static_cast<std::uint64_t>(row_end));
     declare(call, box, duties);
     Walk walk = walk_of(box);
     walk.declare(call, schedule_.specialised);
     functions_.declare(call);
     launcher_.launch(call, schedule_.group_size, divide_up(walk.items(), schedule_.slots()), [&](Writer& writer) {
-      return RowSource(writer, schedule_, functions_, box.count, whole_packets).body(walk);
+      return RowSource(writer, schedule_, functions_, box.count, row_end).body(walk);
     });
   }
 
@@ -104,8 +111,7 @@ class RowsPlan : public Plan {
   template <RowProgram P, Formula F, Formula E>
   RowsPlan(const Device& device, const RowsProblem& problem, P /*program*/, const F& load, const E& store)
       : Plan(device, problem.space, problem.outputs, select(problem)), facts_(problem) {
-    configure(problem.space, RowSchedule::default_sizes(driver(), facts_),
-              facts_.strided ? RowSchedule::most_values : 8,
+    configure(RowSchedule::default_sizes(driver(), facts_), facts_.strided ? RowSchedule::most_values : 8,
               [facts = facts_, load, store](Launcher& launcher, Box& box, const Sizes& sizes) {
                 return launch(launcher, box, facts, sizes, RowFunctions(P{}, load, store, nullptr));
               });

@@ -248,7 +248,7 @@ class StencilPlan : public Plan {
   StencilPlan(const Device& device, const StencilProblem& problem, S /*stencil*/)
       : Plan(device, problem.space, 1, select(problem)), large_(is_large(problem.space)) {
     const Sizes defaults{defaults_for(driver()).general.group_size, large_ && driver().is_gpu() ? 4 : 2};
-    configure(problem.space, defaults, most_rows,
+    configure(defaults, most_rows,
               [around = neighbourhood(problem), chosen = variant()](Launcher& launcher, Box& box, const Sizes& sizes) {
                 StencilLaunches(launcher, around, sizes, {S{}, nullptr}).launch(box);
                 return chosen;

@@ -13,6 +13,7 @@
 #include "oriel/gpu/runtime/program_cache.hpp"
 #include "oriel/gpu/runtime/scratch.hpp"
 #include "oriel/gpu/runtime/tuning.hpp"
+#include "oriel/gpu/runtime/working_set.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -35,6 +36,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   [[nodiscard]] const GpuFeatures& features() const { return description_.features; }
   [[nodiscard]] ProgramCache& program_cache() { return programs_; }
   [[nodiscard]] Tuner& tuner() { return tuner_; }
+  [[nodiscard]] WorkingSet& working_set() { return working_set_; }
 
   /// The `owner` of every address in this driver's context.
   [[nodiscard]] const void* owner() const { return owner_; }
@@ -139,6 +141,9 @@ class Driver : public std::enable_shared_from_this<Driver> {
     return tuner_.choose(config_id(), defaults, {candidates, trial, [this] { finish(); }});
   }
 
+  /// Moves a tuned result to another id, unless that one has its own.
+  void rename_tuned(const std::string& from, const std::string& to) { tuner_.rename(from, to); }
+
  protected:
   /// What the API tells of a context.
   struct Facts {
@@ -180,6 +185,7 @@ class Driver : public std::enable_shared_from_this<Driver> {
   ProgramCache programs_;
   ScratchPool scratch_;
   Tuner tuner_;
+  WorkingSet working_set_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

@@ -147,6 +147,15 @@ class Tuner {
     }
   }
 
+  void rename(const std::string& from, const std::string& to) {
+    const std::lock_guard lock(mutex_);
+    auto& entries = results_.entries;
+    if (!entries.contains(from) || !entries.try_emplace(to, entries.at(from)).second) return;
+    entries.erase(from);
+    unchecked_.erase(from);
+    unchecked_.insert(to);
+  }
+
   Parameters choose(const std::string& id, const Parameters& defaults, const detail::gpu::Search& search) {
     const std::lock_guard lock(mutex_);
     auto& entries = results_.entries;

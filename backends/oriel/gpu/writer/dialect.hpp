@@ -13,6 +13,7 @@
 //   rounded                           a sum or product that must not be reordered with its neighbours
 //   high_product                      the upper half of the product of two `uint`s
 //   decode_half, encode_half_pair     between `float`s and the low half, or both halves, of a `uint`
+//   decode_upper_half                 the `float` in the high half
 //   shuffle_xor                       another invocation's `float`, where `shuffle_width` is not 0
 //   and the functions that `spelling` names.
 #pragma once

@@ -57,9 +57,12 @@ std::string packet_of(Index count, Index size, const Piece& piece) {
 
 /// The conversions of single elements that no dialect has to supply.
 inline Definitions element_library() {
-  Definitions library{macro("decode_float", "(bits) from_bits(bits)"), macro("encode_float", "(x) bits_of(x)"),
+  Definitions library{macro("decode_float", "(bits) from_bits(bits)"),
+                      macro("encode_float", "(x) bits_of(x)"),
                       macro("decode_bfloat16", "(bits) from_bits((bits) << 16)"),
-                      macro("encode_half", "(x) encode_half_pair(x, 0.0f)"), macro("widen_int32", "(bits) int(bits)")};
+                      macro("decode_upper_bfloat16", "(bits) from_bits((bits) & 0xFFFF0000u)"),
+                      macro("encode_half", "(x) encode_half_pair(x, 0.0f)"),
+                      macro("widen_int32", "(bits) int(bits)")};
   for (const auto type : {ElementType::uint8, ElementType::int8, ElementType::uint16, ElementType::int16}) {
     const IntegerRange range = range_of(type);
     const auto add = [&](std::string_view text) {
@@ -91,7 +94,10 @@ inline Definitions packet_conversions(const std::string& name, const Region& reg
     std::string body;
     for (Index i = 0; i < region.width; ++i) {
       const bool is_copy = region.layout == Layout::repeated && i > 0;
-      body += value(i) + " = " + (is_copy ? value(0) : convert + type + '(' + bits_at("raw", i * size) + ')') + ";\n";
+      const std::string own = is_float(region.type) && size == 2 && i % 2 == 1
+                                  ? convert + "upper_" + type + '(' + word_of("raw", i / 2) + ')'
+                                  : convert + type + '(' + bits_at("raw", i * size) + ')';
+      body += value(i) + " = " + (is_copy ? value(0) : own) + ";\n";
     }
     return routine("void " + function + name + "(uvec4 raw, OUT " + number + ' ' + value(region.width) + ") {\n" +
                    body + '}');

@@ -76,6 +76,8 @@ constexpr std::string_view spelling(Operation operation) {
     case Operation::fma:           return "multiply_add(${a}, ${b}, ${c})";
     case Operation::at_least:      return "at_least(${a}, ${b})";
     case Operation::at_most:       return "at_most(${a}, ${b})";
+    case Operation::capped:        return "capped(${a}, ${b})";
+    case Operation::either_larger: return "either_larger(${a}, ${b})";
     case Operation::max:           return "larger(${a}, ${b})";
     case Operation::min:           return "smaller(${a}, ${b})";
     case Operation::abs:           return "magnitude(${a})";
@@ -112,6 +114,7 @@ class Lines {
     if (operation == Operation::argument) return parameters_[payload];
     if (operation == Operation::constant) return literal(std::bit_cast<float>(payload));
     if (operation == Operation::truth) return payload != 0 ? "true" : "false";
+    if (operation == Operation::select && operands[1].node == operands[2].node) return name_of(operands[1]);
     if (const auto known = by_node_.find(graph.node.get()); known != by_node_.end()) return known->second;
 
     const std::string expression = filled(

@@ -22,9 +22,11 @@ class GlslDialect final : public Dialect {
         macro("bits_of", "(x) floatBitsToUint(x)"),
         macro("from_bits", "(x) uintBitsToFloat(x)"),
         macro("magnitude", "(x) abs(x)"),
+        macro("either_larger", "(a, b) max(a, b)"),
         macro("inverse_root", "(x) inversesqrt(x)"),
         macro("nearest_even", "(x) roundEven(x)"),
         macro("decode_half", "(bits) unpackHalf2x16(bits).x"),
+        macro("decode_upper_half", "(bits) unpackHalf2x16(bits).y"),
         macro("shuffle_xor", "(value, distance) subgroupShuffleXor(value, uint(distance))"),
         routine(R"(uint high_product(uint a, uint b) {
           uint high, low;
@@ -40,11 +42,10 @@ class GlslDialect final : public Dialect {
           if (bits > 0x80000000u) return from_bits(bits | 0x7FC00000u);
           return bits < 0x800000u ? sqrt(float(2u * bits)) * from_bits(0x1A000000u) : sqrt(x);
         })"),
-        routine("bool is_nan(float x) { return (bits_of(x) & 0x7FFFFFFFu) > 0x7F800000u; }"),
     };
+    append(library, follows_ieee() ? native() : guarded());
     append(library, portable_comparisons());
     append(library, portable_bfloat16());
-    append(library, follows_ieee() ? native() : guarded());
     for (std::size_t buffer = 0; buffer < envelope.written.size(); ++buffer) {
       for (const Index bytes : {4, 8, 16}) {
         const std::string name = array(static_cast<Index>(buffer), bytes);
@@ -122,15 +123,18 @@ class GlslDialect final : public Dialect {
     return (bytes == 4 ? "words" : bytes == 8 ? "pairs" : "quads") + std::to_string(buffer);
   }
 
-  // The specification leaves open how `packHalf2x16` rounds and what `exp2` makes of a NaN.
+  // The specification leaves open how `packHalf2x16` rounds and what `isnan`, `min` and `exp2` make of a NaN.
   [[nodiscard]] bool follows_ieee() const { return driver().features().subgroup_size != 0 && is_nvidia(driver()); }
 
   static Definitions native() {
-    return {macro("two_to_the", "(x) exp2(x)"), macro("encode_half_pair", "(a, b) packHalf2x16(vec2(a, b))")};
+    return {macro("is_nan", "(x) isnan(x)"), macro("capped", "(x, bound) min(x, bound)"),
+            macro("two_to_the", "(x) exp2(x)"), macro("encode_half_pair", "(a, b) packHalf2x16(vec2(a, b))")};
   }
 
   static Definitions guarded() {
-    return {routine("float two_to_the(float x) { return is_nan(x) ? x : x < -150.0f ? 0.0f : exp2(x); }"),
+    return {routine("bool is_nan(float x) { return (bits_of(x) & 0x7FFFFFFFu) > 0x7F800000u; }"),
+            routine("float capped(float x, float bound) { return x < bound ? x : bound; }"),
+            routine("float two_to_the(float x) { return is_nan(x) ? x : x < -150.0f ? 0.0f : exp2(x); }"),
             routine(R"(uint round_to_half(float x) {
               uint size = bits_of(x) & 0x7FFFFFFFu;
               // Adding 1/2 leaves a subnormal's digits, rounded, at the bottom of the significand.

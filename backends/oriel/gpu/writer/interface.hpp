@@ -105,13 +105,13 @@ class Interface {
   /// A constant if it is `fixed`, and else an `int`.
   void setting(Name name, Index value, bool fixed) { fixed ? constant(name, value) : integer(name, value); }
 
-  /// Makes up to `most` groups take turns at being each of `groups`, and gives how many to launch.
-  Index loop_over_groups(Index groups, Index most) {
+  /// Makes each launched group do the work of `span` neighbours among `groups`, and gives how many to launch.
+  Index loop_over_groups(Index groups, Index span) {
     loops_ = true;
     depend_on(std::uint64_t{0x100C});
     integer("all_groups", groups);
-    integer("launched_groups", smaller_of(groups, most));
-    return smaller_of(groups, most);
+    integer("group_span", span);
+    return divide_up(groups, span);
   }
 
   /// Declares anything else that the source depends on.

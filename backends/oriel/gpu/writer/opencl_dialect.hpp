@@ -31,6 +31,8 @@ class OpenClDialect final : public Dialect {
         macro("high_product", "(a, b) mul_hi(a, b)"),
         macro("multiply_add", driver().is_gpu() ? "(a, b, c) fma(a, b, c)" : "(a, b, c) ((a) * (b) + (c))"),
         macro("magnitude", "(x) fabs(x)"),
+        macro("capped", "(x, bound) fmin(x, bound)"),
+        macro("either_larger", "(a, b) fmax(a, b)"),
         macro("with_sign", "(x, sign) copysign(x, sign)"),
         macro("square_root", "(x) sqrt(x)"),
         macro("inverse_root", "(x) rsqrt(x)"),
@@ -39,6 +41,7 @@ class OpenClDialect final : public Dialect {
     };
     const GpuFeatures& features = driver().features();
     append(library, features.inline_ptx ? any_ptx() : portable());
+    library.push_back(macro("decode_upper_half", "(bits) decode_half((bits) >> 16)"));
     if (features.inline_ptx && features.compute_capability >= 80) {
       append(library, ampere_ptx());
     } else {

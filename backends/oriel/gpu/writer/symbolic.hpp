@@ -24,6 +24,8 @@ enum class Operation : std::uint8_t {
   fma,
   at_least,
   at_most,
+  capped,
+  either_larger,
   max,
   min,
   abs,
@@ -155,6 +157,8 @@ class Symbolic : public ValueBase<Symbolic<Term>> {
   static V fma(const V& a, const V& b, const V& c) { return make(Operation::fma, a, b, c); }
   static V at_least(const V& x, const V& bound) { return make(Operation::at_least, x, bound); }
   static V at_most(const V& x, const V& bound) { return make(Operation::at_most, x, bound); }
+  static V capped(const V& x, const V& bound) { return make(Operation::capped, x, bound); }
+  static V either_larger(const V& a, const V& b) { return make(Operation::either_larger, a, b); }
   static V abs(const V& x) { return make(Operation::abs, x); }
   static V copysign(const V& x, const V& sign) { return make(Operation::copysign, x, sign); }
   static V sqrt(const V& x) { return make(Operation::sqrt, x); }

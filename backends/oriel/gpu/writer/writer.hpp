@@ -78,11 +78,14 @@ class Writer {
 
  private:
   [[nodiscard]] std::string looped(const std::string& body) const {
-    return filled(R"(for (int group = LAUNCH_INDEX; group < all_groups; group += launched_groups) {
+    return filled(
+        R"(int first_group = LAUNCH_INDEX * group_span;
+                     int end_group = first_group + min(group_span, all_groups - first_group);
+                     for (int group = first_group; group < end_group; ++group) {
                        ${body}
                        ${wait}
                      })",
-                  {{"wait", envelope_.shared.empty() ? "" : "BARRIER;"}, {"body", body}});
+        {{"wait", envelope_.shared.empty() ? "" : "if (group + 1 < end_group) { BARRIER; }"}, {"body", body}});
   }
 
   [[nodiscard]] Definition declaration(const Interface::Entry& entry) const {

@@ -12,8 +12,8 @@
 //   v       = S::advance(v, settled, k)
 //
 // The element output is `store` with the last `v` as its product; mostly `store` is just `ProductLeaf`. The row output
-// is the last `settled`. All these functions take one value type, any. The order of combining is the back end's own,
-// blocked or pairwise, and depends only on the configured problem.
+// is the last `settled`. All these functions take one value type, any. `combine` commutes. The order of combining is
+// the back end's own, blocked or pairwise, and depends only on the configured problem.
 //
 // A long row may be cut into pieces, none empty, that go through the stages alone. `P::merge(a, a_n, b, b_n, k)` turns
 // the totals and lengths of two pieces into the totals of both. A second pass then advances each element by the merged

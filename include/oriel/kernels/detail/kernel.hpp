@@ -60,7 +60,11 @@ class Kernel {
   /// Names the kernel, its variant, its types and its sizes. Tuning is stored under it.
   [[nodiscard]] std::string config_id() const {
     if (!plan_) return (std::string(kernel_name()) += '/') += no_variant;
-    return detail::config_id(frame_.space(), variant());
+    if constexpr (requires { plan_->config_id(); }) {
+      return plan_->config_id();
+    } else {
+      return detail::config_id(frame_.space(), variant());
+    }
   }
 
   /// The generated source.

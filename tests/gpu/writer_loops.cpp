@@ -1,0 +1,111 @@
+// Groups that loop over the work of a large launch, at each size of the device's working set.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "gpu/runtime_support.hpp"
+#include "gpu/writer_support.hpp"
+#include "support/catch.hpp"
+
+using namespace writer_test;
+using oriel::Gles;
+using oriel::OpenCL;
+namespace gpu = oriel::detail::gpu;
+
+namespace {
+
+constexpr Index mebibyte = Index{1} << 20;
+
+/// The kernel that `make` gives after a tuning file has asked for these sizes, and for loops where the device has them.
+template <class B, class Make>
+auto looping(const B& device, const gpu::Sizes& sizes, const Make& make) {
+  const runtime_test::TemporaryFolder folder;
+  const bool loops = gpu::Launcher::can_loop(*device.driver());
+  const gpu::Parameters parameters{static_cast<int>(sizes.group_size), static_cast<int>(sizes.packets),
+                                   loops ? 1024 : 0};
+  runtime_test::overwrite(folder / "tuning",
+                          gpu::format_tuning_file({device.name(), {{make().config_id(), parameters}}}));
+  device.tuner().load(folder / "tuning");
+  auto kernel = make();
+  CHECK((kernel.source().find("group_span") != std::string::npos) == loops);
+  return kernel;
+}
+
+/// Calls `check` after other work of three sizes, which lead to the three kinds of span.
+template <class B, class Check>
+void after_other_work(const B& device, const Check& check) {
+  for (const Index bytes : {Index{0}, 410 * mebibyte, 2000 * mebibyte}) {
+    CAPTURE(bytes);
+    for (std::size_t i = 0; i < gpu::WorkingSet::memory; ++i) device.driver()->working_set().add({}, bytes);
+    check();
+  }
+}
+
+}  // namespace
+
+TEST_CASE("A working set counts each operand once, and forgets old ones", "[writer]") {
+  gpu::WorkingSet set;
+  int buffer = 0;
+  CHECK(set.add({&buffer, 0}, 100) == 100);
+  CHECK(set.add({&buffer, 100}, 30) == 130);
+  CHECK(set.add({&buffer, 0}, 100) == 130);
+  for (std::size_t i = 0; i < gpu::WorkingSet::memory; ++i) set.add({&buffer, 100}, 30);
+  CHECK(set.add({&buffer, 100}, 30) == 30);
+}
+
+TEST_CASE("A group's span grows with the working set", "[writer]") {
+  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 256 * mebibyte) == 1);
+  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 512 * mebibyte) == 2);
+  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 768 * mebibyte) == 63);
+}
+
+TEMPLATE_TEST_CASE("Looping groups cover a map and an interleave exactly", "[writer]", OpenCL, Gles) {
+  const TestType dev;
+  const gpu::Defaults defaults = gpu::defaults_for(*dev.driver());
+  constexpr Index length = 3 * large + 5;
+  const auto values = random_floats(3 * length);
+  const auto x = oriel::upload(dev, values, {3, length});
+  auto y = oriel::empty<float>(dev, x.shape());
+  const auto woven = y.reshape({length, 3});
+  const std::array planes{x.select(0, 0), x.select(0, 1), x.select(0, 2)};
+
+  std::vector<float> rectified(values.size());
+  std::vector<float> stacked(values.size());
+  for (Index i = 0; i < 3 * length; ++i) {
+    rectified[i] = values[i] > 0 ? values[i] : 0;
+    stacked[i % length * 3 + i / length] = values[i];
+  }
+  const auto map = looping(dev, defaults.streaming, [&] {
+    return oriel::Activation<TestType, float>(dev, x.info(), y.info(), oriel::act::Relu{});
+  });
+  const auto stack =
+      looping(dev, defaults.tiles, [&] { return oriel::Stack<TestType, float>(dev, planes, woven.info(), -1); });
+  after_other_work(dev, [&] {
+    map.run(x, y);
+    CHECK(first_difference(oriel::download(dev, y), rectified) == -1);
+    stack.run(planes, woven);
+    CHECK(first_difference(oriel::download(dev, y), stacked) == -1);
+  });
+}
+
+TEMPLATE_TEST_CASE("Looping groups give each row its own total", "[writer]", OpenCL, Gles) {
+  const TestType dev;
+  constexpr Index rows = 4201;
+  constexpr Index length = 2000;
+  const auto values = random_floats(rows * length);
+  const auto x = oriel::upload(dev, values, {rows, length});
+  auto y = oriel::empty<float>(dev, {rows, 1});
+
+  std::vector<float> maxima(rows, -std::numeric_limits<float>::infinity());
+  for (Index i = 0; i < rows * length; ++i) maxima[i / length] = std::max(maxima[i / length], values[i]);
+  const auto kernel = looping(dev, {128, 4}, [&] {
+    return oriel::Reduce<TestType, float, oriel::op::Max>(dev, x.info(), y.info(), {.axis = 1});
+  });
+  after_other_work(dev, [&] {
+    oriel::copy(dev, oriel::wrap(values.data(), y.shape()), y);
+    kernel.run(x, y);
+    CHECK(first_difference(oriel::download(dev, y), maxima) == -1);
+  });
+}
