@@ -96,6 +96,11 @@ struct RowSchedule {
     if (!in_registers) return sizes;
     // Wide packets take twice the registers, and several groups must fit on a core to hide each other's barriers.
     if (width > 4) sizes.group_size = smaller_of(sizes.group_size, 256);
+    if (sizes.resident != 0 && facts.operands == 2 && width == 4 && facts.rows * facts.length > Index{1} << 25) {
+      // With registers to spare, one group covers whole pages without a loop, and a warp's row needs no barrier.
+      sizes.group_size = widest;
+      if (row_packets == 2 * 32 * sizes.packets) sizes.packets *= 2;
+    }
     if (facts.large) sizes.packets = smaller_of(sizes.packets, row_packets);
     if (row_packets <= sizes.group_size * sizes.packets) return sizes;
     // Small problems go straight to the widest group, so that all their lengths share few programs.

@@ -87,9 +87,8 @@ class PortableSource {
     return repeated("uvec4 " + raw + "_${i} = uvec4(0u, 0u, 0u, 0u);\n", 0, block);
   }
 
-  /// Lines that `verb`, which is load or peek, the four packets `<raw>_<i>` of the block whose corner is at `line` and
-  /// `k`.
-  [[nodiscard]] std::string fetch(const char* verb, Index x, const std::string& raw, const std::string& line,
+  /// Lines that fetch the four packets `<raw>_<i>` of the block whose corner is at `line` and `k`.
+  [[nodiscard]] std::string fetch(Index x, const std::string& raw, const std::string& line,
                                   const std::string& k) const {
     const std::string_view packet = along_depth(x)
                                         ? "${raw}_${i} = ${verb}_x${x}(corner + ${i} * line_stride_x${x}, "
@@ -100,12 +99,17 @@ class PortableSource {
                      int k = ${k};
                      Offset corner = at_x${x} + line * line_stride_x${x} + k * depth_stride_x${x};
                   )" + repeated(packet, 0, block),
-                  {{"verb", verb}, {"line", line}, {"k", k}, {"x", x}, {"raw", raw}});
+                  {{"verb", peeks_ ? "peek" : "load"}, {"line", line}, {"k", k}, {"x", x}, {"raw", raw}});
   }
 
-  static std::string unpack(Index x, const std::string& raw) {
-    return filled(repeated("vec4 ${raw}_values${i} = floats_x${x}(${raw}_${i});\n", 0, block),
-                  {{"x", x}, {"raw", raw}});
+  /// Of a block that was fetched at `k`. What a peek finds past the last line reaches no stored sum, but what it finds
+  /// past the depth would.
+  [[nodiscard]] std::string unpack(Index x, const std::string& raw, const std::string& k) const {
+    constexpr std::string_view clear =
+        "if (${k} + ${i} * ${step} >= length_of_piece) ${raw}_${i} = uvec4(0u, 0u, 0u, 0u);\n";
+    return filled(repeated(clear, 0, peeks_ ? block : 0) +
+                      repeated("vec4 ${raw}_values${i} = floats_x${x}(${raw}_${i});\n", 0, block),
+                  {{"x", x}, {"raw", raw}, {"k", k}, {"step", along_depth(x) ? 0 : 1}});
   }
 
   /// The four lines of an unpacked block at one of its depths.
@@ -129,10 +133,9 @@ class PortableSource {
           const std::string line =
               filled("(${i} * ${lanes} + ${lane}) * 4", {{"i", i}, {"lanes", lanes_of(x)}, {"lane", lane_of(x)}});
           declarations += declare(raw(x, i));
-          products += unpack(x, raw(x, i));
-          loads += "{\n" +
-                   fetch("load", x, raw(x, i), line, "start + (" + std::to_string(step) + " * SLICES + slice) * 4") +
-                   "}\n";
+          const std::string k = "start + (" + std::to_string(step) + " * SLICES + slice) * 4";
+          products += unpack(x, raw(x, i), k + " - TILE_DEPTH");
+          loads += "{\n" + fetch(x, raw(x, i), line, k) + "}\n";
         }
       }
       for (Index depth = 0; depth < block; ++depth) {
@@ -202,19 +205,14 @@ class PortableSource {
   /// The first turn only loads, and the last loads nothing. One barrier is enough, because the two stages alternate.
   [[nodiscard]] std::string staged() const {
     const auto load = [&](Index x, const std::string& raw) {
-      return fetch(peeks_ ? "peek" : "load", x, raw, "line_block * 4", "start + depth_block * 4");
+      return fetch(x, raw, "line_block * 4", "start + depth_block * 4");
     };
     const auto keep = [&](Index x, const std::string& raw) {
       std::string text = "int place = STAGE_PACKETS - stage + ${start} + depth_block * ${pitch} + line_block;\n";
       for (Index depth = 0; depth < block; ++depth) {
         text += "tile[place + " + std::to_string(depth) + " * ${blocks}] = " + at_depth(x, raw, depth) + ";\n";
       }
-      // What a peek finds past the last line reaches no stored sum, but what it finds past the depth would.
-      constexpr std::string_view clear =
-          "if (start + depth_block * 4 + ${i} * ${step} >= length_of_piece) ${raw}_${i} = uvec4(0u, 0u, 0u, 0u);\n";
-      const std::string cleared =
-          filled(repeated(clear, 0, peeks_ ? block : 0), {{"raw", raw}, {"step", along_depth(x) ? 0 : 1}});
-      return cleared + unpack(x, raw) + in_stage(x, text);
+      return unpack(x, raw, "start + depth_block * 4") + in_stage(x, text);
     };
     const auto read = [&](Index x, Index i) {
       return in_stage(x, "tile[from_x${x} + s * ${pitch} + d * ${blocks} + " + std::to_string(i) + " * ${lanes}]");
