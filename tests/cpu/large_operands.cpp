@@ -80,6 +80,21 @@ TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]"
   }
 }
 
+TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {
+  for (const Index columns : {301, 1031, 8192}) {
+    const Padded<float> weights(2, columns, 0);
+    const auto scale = weights.view().select(0, 0);
+    const auto bias = weights.view().select(0, 1);
+    const auto configure = [&](const auto& x, const auto& y) {
+      return oriel::LayerNorm<Cpu, float>(Cpu(), x.info(), scale.info(), bias.info(), y.info());
+    };
+    const auto run = [&](const auto& kernel, const auto& x, const auto& y, const oriel::Window& window) {
+      kernel.run(x, scale, bias, y, window);
+    };
+    check_against_windows<float>(columns, 3, 0, configure, run);
+  }
+}
+
 TEMPLATE_TEST_CASE("a streamed stack puts each element in its place", "[large]", std::uint8_t, float) {
   for (const Index count : {2, 3, 4}) {
     for (const Index axis : {0, 1}) {

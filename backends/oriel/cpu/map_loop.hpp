@@ -21,11 +21,11 @@ template <class T>
 }
 
 /// Fills `out[0..count)` with `compute(at, vector, read)`, the vector that starts at `at + vector * lanes`. `vector` is
-/// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `fetch_inputs(at)` may prefetch
-/// for `Unroll` vectors.
-template <Index Unroll, class T, class Compute, class Fetch>
+/// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, looks_ahead)`
+/// comes before each `Unroll` whole vectors, and is told whether to prefetch for them.
+template <Index Unroll, class T, class Compute, class Alongside>
 [[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
-                                           const Fetch& fetch_inputs) {
+                                           const Alongside& alongside) {
   constexpr Index lanes = Floats::lanes;
   constexpr Index step = Unroll * lanes;
   constexpr auto size = static_cast<Index>(sizeof(T));
@@ -45,10 +45,8 @@ template <Index Unroll, class T, class Compute, class Fetch>
     }
     for (const Index last = count - step; at <= last; at += step) {
       const Index place = traffic == Traffic::streamed ? order(at) : at;
-      if (looks_ahead) {
-        fetch_inputs(place);
-        if (traffic == Traffic::distant) look_ahead<step * size>(out + at);
-      }
+      alongside(place, looks_ahead);
+      if (looks_ahead && traffic == Traffic::distant) look_ahead<step * size>(out + at);
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
       for (Index i = 0; i < Unroll; ++i)
@@ -138,7 +136,9 @@ struct FormulaLoop {
                 const Array<Floats, sizeof...(Inputs)> values{{read(readers.at(at, vector))...}};
                 return formula(values.data() + Index{F::reads_product}, constants.data(), values[0]);
               },
-          [&]([[maybe_unused]] Index at) { (readers.template fetch<unroll * Floats::lanes>(at, traffic), ...); });
+          [&]([[maybe_unused]] Index at, bool looks_ahead) {
+            if (looks_ahead) (readers.template fetch<unroll * Floats::lanes>(at, traffic), ...);
+          });
     };
     [[maybe_unused]] Array<Array<float, unroll * Floats::lanes>, sizeof...(Inputs)> repeats;
     for (Index row = 0; row < rows; ++row) {

@@ -72,6 +72,7 @@ class RowBlocks {
 
   [[gnu::noinline]] void run() {
     if (drains()) return run_draining();
+    if (pipelines()) return run_pipeline();
     for (row_ = 0; row_ < patch_rows_; row_ += block_rows_) {
       rows_ = smaller_of(block_rows_, patch_rows_ - row_);
       if (job_.keeping == Keeping::scratch) run_whole();
@@ -94,6 +95,21 @@ class RowBlocks {
   void run_whole() {
     begin_piece(0);
     finish(reduce_stages(level(0)));
+  }
+
+  /// Shorter rows gain more by sharing their folds in a block.
+  [[nodiscard]] bool pipelines() const {
+    return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
+           length_ >= 4 * along_step;
+  }
+
+  void run_pipeline() {
+    rows_ = patch_rows_;
+    begin_piece(0);
+    StorePass pass = make_store_pass(piece_of(job_.outputs));
+    pass.traffic = job_.traffic;
+    job_.direct->pipeline(pass);
+    if (streams()) stream_fence();
   }
 
   [[nodiscard]] bool drains() const {

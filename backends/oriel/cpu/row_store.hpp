@@ -1,7 +1,7 @@
 // The last pass of a row program that stores through a formula.
 #pragma once
 
-#include "oriel/cpu/row_passes.hpp"
+#include "oriel/cpu/running_total.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -39,7 +39,8 @@ struct StorePass {
 struct DirectStore {
   void (*reduce_last)(const Pass&);
   void (*store)(const StorePass&);
-  const Index* sizes;  ///< Of the output's elements, and then of the tensors'.
+  void (*pipeline)(const StorePass&);  ///< Every stage and the store, with no use for `next` and `settled`.
+  const Index* sizes;                  ///< Of the output's elements, and then of the tensors'.
 };
 
 template <RowProgram P, class Out, Formula E, class Elements = typename E::Elements>
@@ -49,37 +50,82 @@ template <RowProgram P, class Out, Formula E, class... Types>
 class DirectStoreOf<P, Out, E, TypeList<Types...>> {
   static constexpr Index last = P::stage_count - 1;
   static constexpr Array<Index, 1 + sizeof...(Types)> sizes{{sizeof(Out), sizeof(Types)...}};
+  static constexpr std::index_sequence_for<Types...> each_tensor{};
 
-  [[gnu::flatten]] static void run(const StorePass& pass) { run_rows(pass, std::index_sequence_for<Types...>{}); }
+  /// Takes rows from their first values to the output. It holds copies, which no store can alias.
+  class Storer {
+   public:
+    explicit Storer(const StorePass& pass)
+        : pass_(pass),
+          formula_(*static_cast<const E*>(pass.formula)),
+          constants_(splat<E::scalar_count>(pass.formula_scalars)),
+          k_(splat<P::scalar_count>(pass.scalars)) {}
 
-  template <std::size_t... I>
-  static void run_rows(const StorePass& pass, std::index_sequence<I...> /*tensors*/) {
-    const E formula = *static_cast<const E*>(pass.formula);
-    const auto constants = splat<E::scalar_count>(pass.formula_scalars);
-    const auto k = splat<P::scalar_count>(pass.scalars);
-    const auto run_row = [&](Out* out, const Array<Floats, 2> settled, const float* next, const float* from,
-                             const Types*... tensors) {
-      produce<4>(
-          out, pass.length, pass.traffic,
-          [&](Index at, Index vector, auto read) __attribute__((flatten)) {
-            at += vector * Floats::lanes;
-            if (vector * Floats::vector_bytes % cache_line == 0) prefetch<1>(next + at);
-            Floats value = StageOf<P, 0>::advance(read(from + at), settled[0], k.data());
-            if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k.data());
-            const Array<Floats, sizeof...(Types)> values{{read(tensors + at)...}};
-            return formula(values.data(), constants.data(), value);
-          },
-          [](Index /*at*/) {});
-    };
+    [[nodiscard]] const Floats* k() const { return k_.data(); }
+
+    /// `alongside` is that of `produce`.
+    template <class Alongside, std::size_t... I>
+    void store(Index row, const Array<Floats, 2>& settled, const Alongside& alongside,
+               std::index_sequence<I...> /*tensors*/) const {
+      const auto run = [&](const float* from, const Types*... tensors) {
+        const auto compute = [&](Index at, Index vector, auto read) __attribute__((flatten)) {
+          at += vector * Floats::lanes;
+          Floats value = StageOf<P, 0>::advance(read(from + at), settled[0], k());
+          if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k());
+          const Array<Floats, sizeof...(Types)> values{{read(tensors + at)...}};
+          return formula_(values.data(), constants_.data(), value);
+        };
+        produce<4>(pass_.tiles[0].row<Out>(row), pass_.length, pass_.traffic, compute, alongside);
+      };
+      run(pass_.tiles[1].row<const float>(row), pass_.tiles[2 + I].row<const Types>(row)...);
+    }
+
+   private:
+    StorePass pass_;
+    E formula_;
+    Array<Floats, E::scalar_count> constants_;
+    Array<Floats, P::scalar_count> k_;
+  };
+
+  [[gnu::flatten]] static void store(const StorePass& pass) {
+    const Storer storer(pass);
     for (Index row = 0; row < pass.rows; ++row) {
-      run_row(pass.tiles[0].row<Out>(row), {{pass.settled[0][row], pass.settled[last][row]}},
-              pass.next.row<const float>(row), pass.tiles[1].row<const float>(row),
-              pass.tiles[2 + I].row<const Types>(row)...);
+      const auto* next = pass.next.row<const float>(row);
+      storer.store(
+          row, {{pass.settled[0][row], pass.settled[last][row]}},
+          [next](Index at, bool /*looks_ahead*/) { prefetch<4 * along_step>(next + at); }, each_tensor);
+    }
+  }
+
+  /// The loop that stores a row also takes later rows through the stages. Memory is then read and written all the time,
+  /// as it is in a copy.
+  [[gnu::flatten]] static void pipeline(const StorePass& given) {
+    const StorePass pass = given;
+    const Storer storer(pass);
+    // With short rows a stage is two rows ahead of the next, so that nothing waits for a total to settle.
+    const Index lead = pass.length <= 512 ? 2 : 1;
+    Array<Array<float, 2>, 8> recent{};
+    const auto settled = [&](Index row) { return recent[row & 7].data(); };
+    const auto exists = [&](Index row) { return row >= 0 && row < pass.rows; };
+    const auto values = [&](Index row) { return pass.tiles[1].row<const float>(exists(row) ? row : 0); };
+    for (Index row = -lead * P::stage_count; row < pass.rows; ++row) {
+      const Index newest = row + lead * P::stage_count;
+      const Index next = row + lead;
+      RunningTotal<P, 0> first(values(newest), exists(newest) ? pass.length : 0, 0);
+      RunningTotal<P, last> second(values(next), last > 0 && exists(next) ? pass.length : 0, settled(next)[0]);
+      const auto step = [&](Index /*at*/, bool looks_ahead) __attribute__((flatten)) {
+        if (looks_ahead) look_ahead<4 * along_step>(first.place(), pass.traffic);
+        first.step(storer.k());
+        second.step(storer.k());
+      };
+      if (row >= 0) storer.store(row, {{settled(row)[0], settled(row)[last]}}, step, each_tensor);
+      settled(newest)[0] = first.settle(storer.k(), pass.scalars);
+      settled(next)[1] = second.settle(storer.k(), pass.scalars);
     }
   }
 
  public:
-  static constexpr DirectStore passes{PassesOf<P>::template reduce_along<last, false>, run, sizes.data()};
+  static constexpr DirectStore passes{PassesOf<P>::template reduce_along<last, false>, store, pipeline, sizes.data()};
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

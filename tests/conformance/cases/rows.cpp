@@ -146,6 +146,21 @@ TEST_CASE("Normalizations keep three digits under a large offset, and follow eps
   }
 }
 
+TEST_CASE("Normalizations keep each of a few rows of a model's width to itself", "[rows][norm]") {
+  for (const Instance& instance : instances({Kernel::layer_norm, Kernel::rms_norm})) {
+    Sample sample(instance, 13);
+    for (const Index length : {64, 256, 301, 512, 513, 1100}) {
+      for (const Index rows : {1, 2, 3, 5, 29}) {
+        if (!sample.next()) continue;
+        Call call = row_call(instance, dense({rows, length}), {}, skewed);
+        verify_in_windows(call);
+        if (put_in_place(call)) verify(call);
+      }
+      if (sample.next()) verify(along_and_across(instance, length, rows_with(nan, length))[0]);
+    }
+  }
+}
+
 TEST_CASE("A normalization's scale and bias broadcast along any axes", "[rows][norm]") {
   for (const Instance& instance : instances({Kernel::layer_norm, Kernel::rms_norm})) {
     Sample sample(instance, 4);

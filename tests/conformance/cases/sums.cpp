@@ -72,6 +72,8 @@ TEST_CASE("Large products are right across cache blocks and threads", "[gemm][la
     Sample sample(instance, 4);
     if (sample.next()) verify_in_windows(dense_gemm(instance, 131, 409, 419));
     if (sample.next()) verify_in_windows(dense_gemm(instance, 1, 1031, 1033));
+    // The rows of B are short, and whole cache lines.
+    if (sample.next()) verify_in_windows(dense_gemm(instance, 13, 811, 208));
     if (sample.next()) verify_in_windows(dense_gemm(instance, 2053, 19, 67));
     if (sample.next())
       verify_in_windows(gemm_call(instance, dense({2, 1031}), transposed({1031, 509}), dense({2, 509})));

@@ -50,10 +50,7 @@ class BlockedProduct {
     const Index depth = job.method.depth_block;
     strip_ = smaller_of(product.rows, dots_ ? smaller_of(few_rows, stack_room.a / depth) : geometry.rows);
     const Index strip = strip_;
-    Index widest = room.sums / strip;
-    if (copies_b_ || product.rows > strip) widest = smaller_of(widest, (copies_b_ ? room.b : heap_room.b) / depth);
-    const Index unit = widest < panel_width ? Floats::lanes : panel_width;
-    width_ = even_block(product.columns, widest / unit * unit, unit);
+    width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)
                                                   : product.rows;
     band_ = copies_a_ && product.rows > strip ? room.a / depth / strip * strip : height_;
@@ -104,12 +101,50 @@ class BlockedProduct {
     StripKernel* const* kernels;
   };
 
+  /// What is left to prefetch of the next block.
+  struct Prefetch {
+    const std::byte* at;
+    Index bytes;
+    Index bytes_per_turn;
+    Index turns_per_strip;
+
+    void give_share(Strip& strip) {
+      strip.ahead = at;
+      strip.ahead_step = bytes_per_turn * turns_per_strip <= bytes ? bytes_per_turn : 0;
+      at += strip.ahead_step * turns_per_strip;
+      bytes -= strip.ahead_step * turns_per_strip;
+    }
+  };
+
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
+
+  /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
+  /// great many others can make up for.
+  [[nodiscard]] bool prefetches() const {
+    return is_packed() && !copies_b_ && product_.rows > strip_ && product_.rows <= 64 * geometry.rows;
+  }
+
+  [[nodiscard]] Index block_width(const Room& room) const {
+    const Index depth = job_.method.depth_block;
+    // A block shares the cache with one that is being prefetched.
+    const Index b_floats = copies_b_ ? room.b : prefetches() ? heap_room.b / 2 : heap_room.b;
+    // The divisions below would show in a small product's time.
+    const Index whole = round_up(product_.columns, panel_width);
+    if (whole <= room.sums / geometry.rows && whole * depth <= b_floats) return whole;
+    Index widest = room.sums / strip_;
+    if (copies_b_ || product_.rows > strip_) widest = smaller_of(widest, b_floats / depth);
+    const Index unit = widest < panel_width ? Floats::lanes : panel_width;
+    return even_block(product_.columns, widest / unit * unit, unit);
+  }
 
   [[nodiscard]] bool reads_b_in_place() const {
     if (product_.b.column_step != job_.b_type->size) return false;
     if (!job_.b_type->is_float()) return product_.rows <= few_rows && job_.method.variant != GemmVariant::blocked;
-    return job_.method.variant != GemmVariant::blocked || product_.columns <= panel_width;
+    if (job_.method.variant != GemmVariant::blocked || product_.columns <= panel_width) return true;
+    // Short rows of whole cache lines are read almost as fast as panels, so only many strips repay a copy.
+    const Tile& b = product_.b;
+    return product_.rows <= 2 * panel_width && magnitude(b.row_step) <= 16 * cache_line &&
+           b.row_step % cache_line == 0 && bytes_to_boundary(b.at, cache_line) == 0;
   }
 
   /// A window may start inside a packed panel. The rest of that panel is then a block of its own.
@@ -187,46 +222,67 @@ class BlockedProduct {
     return {{body, tail}};
   }
 
+  /// Spread over the block's strips as evenly as whole lines allow.
+  [[nodiscard]] Prefetch prefetch_after(Block block) const {
+    if (!prefetches()) return {};
+    const Index turns = block.columns / panel_width * (block.depth / turn_depth);
+    block.front += block.depth;
+    if (block.front == job_.depth) block = {block.top, block.rows, block.left + block.columns, 0, 0, 0};
+    if (turns == 0 || block.left == product_.columns) return {};
+    block.depth = smaller_of(job_.method.depth_block, job_.depth - block.front);
+    const Index bytes = columns_from(block.left) * block.depth * job_.b_type->size;
+    const Index lines = divide_up(bytes, cache_line * turns * divide_up(block.rows, strip_));
+    return {b_from(block, 0).at, bytes, smaller_of(lines, divide_up(4 * panel_width, cache_line)) * cache_line, turns};
+  }
+
   void multiply(const Block& block) const {
     const Array<Panels, 2> panels = panels_of(block);
+    const bool last = block.front + block.depth == job_.depth;
+    const bool stores = last && stores_;
+    const Index sums_step = keeps_sums_ ? width_ : 0;
+    const Tile output = product_.tiles[0].from(block.top, block.left);
+    float* const to = stores ? output.row<float>(0) : sums_;
+    const Index to_step = stores ? output.row_step / 4 : sums_step;
+    Prefetch next = prefetch_after(block);
+    Strip strip{};
+    strip.depth = block.depth;
+    strip.earlier_pitch = width_;
+    strip.to_pitch = stores ? to_step : width_;
+    strip.scale = stores ? *job_.epilogue.scale : 1.0F;
     for (Index top = 0; top < block.rows; top += band_) {
       const Index bottom = smaller_of(top + band_, block.rows);
-      Tile a = product_.a.from(block.top + top, block.front);
-      if (copies_a_) {
-        const Tile copy = Tile::of(a_room_, job_.method.depth_block);
-        job_.a_type->gather(copy, a, bottom - top, block.depth);
-        a = copy;
-      }
+      const Tile a = band_of(block, top, bottom);
+      strip.a_pitch = a.row_step / 4;
       for (Index row = top, rows = 0; row < bottom; row += rows) {
         // The last two strips are even, because a very thin one leaves the multipliers waiting.
         const Index left = bottom - row;
         rows = left <= strip_ ? left : smaller_of(strip_, (left + 1) / 2);
-        multiply_strip(block, panels, a.from(row - top, 0), row, rows);
+        strip.a = a.row<const float>(row - top);
+        next.give_share(strip);
+        Index column = 0;
+        for (const Panels& part : panels) {
+          if (part.columns == 0) continue;
+          strip.b = part.tile;
+          strip.columns = stores || dots_ ? part.columns : round_up(part.columns, Floats::lanes);
+          strip.earlier = block.front != 0 ? sums_ + row * sums_step + column : nullptr;
+          strip.to = to + row * to_step + column;
+          part.kernels[rows - 1](strip);
+          column = part.columns;
+          strip.ahead_step = 0;
+        }
+        if (last && !stores)
+          finish(Tile::of(sums_ + row * sums_step, width_), block.top + row, block.left, rows, block.columns);
       }
     }
   }
 
-  void multiply_strip(const Block& block, const Array<Panels, 2>& panels, const Tile& a, Index row, Index rows) const {
-    const bool last = block.front + block.depth == job_.depth;
-    const bool stores = last && stores_;
-    float* sums = sums_ + (keeps_sums_ ? row * width_ : 0);
-    const Tile to = stores ? product_.tiles[0].from(block.top + row, block.left) : Tile::of(sums, width_);
-    Index column = 0;
-    for (const Panels& part : panels) {
-      if (part.columns == 0) continue;
-      part.kernels[rows - 1]({.a = a.row<const float>(0),
-                              .a_pitch = a.row_step / 4,
-                              .b = part.tile,
-                              .depth = block.depth,
-                              .columns = stores || dots_ ? part.columns : round_up(part.columns, Floats::lanes),
-                              .earlier = block.front != 0 ? sums + column : nullptr,
-                              .earlier_pitch = width_,
-                              .to = to.row<float>(0) + column,
-                              .to_pitch = to.row_step / 4,
-                              .scale = stores ? *job_.epilogue.scale : 1.0F});
-      column += part.columns;
-    }
-    if (last && !stores) finish(to, block.top + row, block.left, rows, block.columns);
+  /// A block's rows of A from `top` to `bottom`, as adjacent floats.
+  [[nodiscard]] Tile band_of(const Block& block, Index top, Index bottom) const {
+    const Tile a = product_.a.from(block.top + top, block.front);
+    if (!copies_a_) return a;
+    const Tile copy = Tile::of(a_room_, job_.method.depth_block);
+    job_.a_type->gather(copy, a, bottom - top, block.depth);
+    return copy;
   }
 
   void finish(const Tile& sums, Index top, Index left, Index rows, Index columns) const {

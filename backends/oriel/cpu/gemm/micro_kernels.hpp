@@ -18,7 +18,12 @@ struct Strip {
   float* to;
   Index to_pitch;
   float scale;
+  const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
+  Index ahead_step;        ///< and how many bytes of it at each turn: whole cache lines, or none.
 };
+
+/// The steps along K in one turn of a register tile's loop.
+inline constexpr Index turn_depth = 4;
 
 using StripKernel = void(const Strip&);
 
@@ -33,7 +38,11 @@ template <Index Rows, Index Vectors>
       sums[i] = sums[i] + load(earlier + i / Vectors * strip.earlier_pitch + i % Vectors * lanes);
     }
   }
-  const Floats scale = strip.scale;
+  if (strip.scale != 1) {
+    const Floats scale = strip.scale;
+#pragma GCC unroll 32
+    for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = scale * sums[i];
+  }
   const Index pitch = strip.to_pitch;
   const Index in_last = strip.columns - column - (Vectors - 1) * lanes;
   float* to = strip.to + column;
@@ -41,9 +50,18 @@ template <Index Rows, Index Vectors>
   for (Index row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
     for (Index i = 0; i < Vectors; ++i) {
-      store_up_to(to + row * pitch + i * lanes, scale * sums[row * Vectors + i], i + 1 < Vectors ? lanes : in_last);
+      store_up_to(to + row * pitch + i * lanes, sums[row * Vectors + i], i + 1 < Vectors ? lanes : in_last);
     }
   }
+}
+
+/// Adds in the sum's own register. Given a choice of x86's three forms, g++ moves and spills a tile's sums.
+[[gnu::always_inline]] inline void add_product(Floats& sum, Floats a, Floats b) {
+#ifdef __FMA__
+  asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum.native) : "v"(a.native), "v"(b.native));
+#else
+  sum = Floats::fma(a, b, sum);
+#endif
 }
 
 /// Sums `Rows` rows by `Vectors` vectors in registers, one k after another. It reads whole vectors of B.
@@ -52,6 +70,7 @@ class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     const std::byte* panel = strip.b.at;
+    const std::byte* ahead = strip.ahead;
     for (Index column = 0; column < strip.columns; column += Vectors * Floats::lanes, panel += strip.b.column_step) {
       Sums sums;
 #pragma GCC unroll 32
@@ -59,30 +78,34 @@ class RegisterTile {
       const float* a = strip.a;
       const std::byte* b = panel;
       const Index a_pitch = strip.a_pitch;
+      [[maybe_unused]] Index a_step = 4 * a_pitch;
       const Index b_step = strip.b.row_step;
-      for (const float* end = a + strip.depth / unroll * unroll; a != end; a += unroll) {
+      for (const float* end = a + (strip.depth & -turn_depth); a != end; a += turn_depth) {
+        if (Vectors == geometry.vectors && strip.ahead_step != 0) [[unlikely]] {
+#pragma GCC unroll 1
+          for (const std::byte* last = ahead + strip.ahead_step; ahead != last; ahead += cache_line)
+            prefetch<cache_line, 2>(ahead);
+        }
 #ifdef __aarch64__
         // NEON multiplies by any lane of a register, so one load of a row of A serves all four steps.
         Array<Floats, Rows> along;
 #pragma GCC unroll 8
         for (Index row = 0; row < Rows; ++row) along[row] = Floats(vld1q_f32(a + row * a_pitch));
 #pragma GCC unroll 4
-        for (Index k = 0; k < unroll; ++k, b += b_step) {
+        for (Index k = 0; k < turn_depth; ++k, b += b_step) {
           step(sums, b, [&](Index row) { return along[row].native[k]; });
           // Keeps g++ from loading the next steps' B early, for which it would spill sums.
           asm volatile("");
         }
 #else
-        // Three rows share one base. Unless the bases are hidden from it, g++ keeps an offset for each row and step,
-        // mostly on the stack.
+        // Three rows share one base. Unless these are hidden from it, g++ keeps an offset for each row and step, mostly
+        // on the stack.
         static_assert(Rows <= 6);
-        Array<const float*, 2> bases{{a, Rows > 3 ? a + 3 * a_pitch : a}};
-        asm("" : "+r"(bases[0]), "+r"(bases[1]));
-        const Array<Index, 3> offsets{{0, a_pitch, 2 * a_pitch}};
+        Array<const std::byte*, 2> bases{{bytes_of(a), bytes_of(Rows > 3 ? a + 3 * a_pitch : a)}};
 #pragma GCC unroll 4
-        for (Index k = 0; k < unroll; ++k, b += b_step) {
-          asm("" : "+r"(b));
-          step(sums, b, [&](Index row) { return (bases[row / 3] + offsets[row % 3])[k]; });
+        for (Index k = 0; k < turn_depth; ++k, b += b_step) {
+          asm volatile("" : "+r"(b), "+r"(bases[0]), "+r"(bases[1]), "+r"(a_step));
+          step(sums, b, [&](Index row) { return read_unaligned<float>(bases[row / 3] + row % 3 * a_step + 4 * k); });
         }
 #endif
       }
@@ -95,7 +118,8 @@ class RegisterTile {
 
  private:
   using Sums = Array<Floats, Rows * Vectors>;
-  static constexpr Index unroll = 4;
+
+  static const std::byte* bytes_of(const void* place) { return static_cast<const std::byte*>(place); }
 
   template <class ElementOfA>
   static void step(Sums& sums, const std::byte* b, ElementOfA a) {
@@ -108,8 +132,7 @@ class RegisterTile {
     for (Index row = 0; row < Rows; ++row) {
       const Floats factor = a(row);
 #pragma GCC unroll 4
-      for (Index i = 0; i < Vectors; ++i)
-        sums[row * Vectors + i] = Floats::fma(factor, across[i], sums[row * Vectors + i]);
+      for (Index i = 0; i < Vectors; ++i) add_product(sums[row * Vectors + i], factor, across[i]);
     }
   }
 };
