@@ -86,7 +86,7 @@ TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {
     const auto scale = weights.view().select(0, 0);
     const auto bias = weights.view().select(0, 1);
     const auto configure = [&](const auto& x, const auto& y) {
-      return oriel::LayerNorm<Cpu, float>(Cpu(), x.info(), scale.info(), bias.info(), y.info());
+      return oriel::LayerNorm<Cpu, float>(Cpu({.threads = 2}), x.info(), scale.info(), bias.info(), y.info());
     };
     const auto run = [&](const auto& kernel, const auto& x, const auto& y, const oriel::Window& window) {
       kernel.run(x, scale, bias, y, window);
@@ -96,6 +96,8 @@ TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {
 }
 
 TEMPLATE_TEST_CASE("a streamed stack puts each element in its place", "[large]", std::uint8_t, float) {
+  // Some processors stream only with threads.
+  const Cpu device({.threads = GENERATE(1, 2)});
   for (const Index count : {2, 3, 4}) {
     for (const Index axis : {0, 1}) {
       const Index length = large_bytes / count / Index{sizeof(TestType)} + 7;
@@ -107,7 +109,7 @@ TEMPLATE_TEST_CASE("a streamed stack puts each element in its place", "[large]",
         CAPTURE(count, axis, offset);
         std::vector<TestType> memory(static_cast<std::size_t>(count * length + offset + 1), 99);
         TestType* out = memory.data() + offset;
-        oriel::stack(Cpu(), planes, axis == 0 ? oriel::wrap(out, {count, length}) : oriel::wrap(out, {length, count}),
+        oriel::stack(device, planes, axis == 0 ? oriel::wrap(out, {count, length}) : oriel::wrap(out, {length, count}),
                      axis);
         Index wrong = 0;
         for (Index i = 0; i < count; ++i) {

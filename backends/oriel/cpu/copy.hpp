@@ -91,11 +91,27 @@ class PatchCopy {
     const Index group = count_ * Size;
     Index head = traffic_ == Traffic::streamed && columns_ >= 8 * cache_line ? 0 : cache_line;
     while (head < cache_line && bytes_to_boundary(whole + head * group, cache_line) != 0) ++head;
-    if (head == cache_line) return weave<Size>(whole, parts_from(0), count_, columns_);
+    if (head == cache_line) return join_through_cache(whole, parts_from);
     const Index end = columns_ - (columns_ - head) % cache_line;
     weave<Size>(whole, parts_from(0), count_, head);
     weave<Size>(whole + head * group, parts_from(head), count_, end - head, true);
     weave<Size>(whole + end * group, parts_from(end), count_, columns_ - end);
+  }
+
+  template <class PartsFrom>
+  void join_through_cache(std::byte* whole, const PartsFrom& parts_from) const {
+    constexpr Index bytes = 4 * cache_line;
+    Index column = 0;
+    for (; traffic_ != Traffic::cached && looking_ahead_pays() && column + bytes / Size <= columns_;
+         column += bytes / Size, whole += count_ * bytes) {
+      std::byte* const* parts = parts_from(column);
+      for (Index i = 0; i < count_; ++i) {
+        look_ahead<bytes>(parts[i]);
+        look_ahead<bytes>(whole + i * bytes);
+      }
+      weave<Size>(whole, parts, count_, bytes / Size);
+    }
+    weave<Size>(whole, parts_from(column), count_, columns_ - column);
   }
 
   /// The parts become the rows of a buffer, which is the transpose of their place in the whole.
@@ -138,7 +154,7 @@ class CopyPlan {
     const Space& space = part.space;
     const auto variant = static_cast<CopyVariant>(select(part).id);
     const Index bytes = space.count() * larger_of(part.parts(), 1) * Size;
-    const Traffic traffic = traffic_for(bytes, false);
+    const Traffic traffic = traffic_for(bytes, streaming_pays(workers_ != nullptr));
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       PatchCopy<Size>(part, tiling, patch, traffic).run(variant);

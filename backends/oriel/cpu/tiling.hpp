@@ -125,11 +125,10 @@ class Tiling {
   Index row_axis_;
 };
 
-/// For a pattern whose output is operand 0.
-inline Traffic traffic_of(const Space& space, const Address* addresses) {
-  bool in_place = false;
-  for (Index i = 1; i < space.operand_count; ++i) in_place = in_place || addresses[i].host() == addresses[0].host();
-  return traffic_for(space.count() * size_of(space.operands[0].type), in_place);
+/// For a pattern whose output is operand 0. In place, an input brings the output's lines into the cache anyway.
+inline Traffic traffic_of(const Space& space, const Address* addresses, bool may_stream) {
+  for (Index i = 1; i < space.operand_count; ++i) may_stream = may_stream && addresses[i].host() != addresses[0].host();
+  return traffic_for(space.count() * size_of(space.operands[0].type), may_stream);
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

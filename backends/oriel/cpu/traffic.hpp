@@ -22,10 +22,20 @@ inline constexpr Index streamed_bytes = Index{12} << 20;
 /// An output of this many bytes no longer fits in a second-level cache beside its inputs.
 inline constexpr Index distant_bytes = Index{1} << 20;
 
-/// `in_place` says that an input brings the output's lines into the cache anyway.
-constexpr Traffic traffic_for(Index output_bytes, bool in_place) {
+constexpr Traffic traffic_for(Index output_bytes, bool may_stream) {
   if (output_bytes < distant_bytes) return Traffic::cached;
-  return output_bytes < streamed_bytes || in_place ? Traffic::distant : Traffic::streamed;
+  return output_bytes >= streamed_bytes && may_stream ? Traffic::streamed : Traffic::distant;
+}
+
+/// One core of a Skylake server, or of its two successors, streams more slowly than it stores. Several threads still
+/// gain by the memory bandwidth that they save.
+inline bool streaming_pays([[maybe_unused]] bool has_threads) {
+#ifdef __x86_64__
+  return has_threads || (__builtin_cpu_is("skylake-avx512") == 0 && __builtin_cpu_is("cascadelake") == 0 &&
+                         __builtin_cpu_is("cooperlake") == 0);
+#else
+  return true;
+#endif
 }
 
 /// The bytes from `pointer` up to the next multiple of `alignment`.
