@@ -45,7 +45,9 @@ def main() -> int:
     parser.add_argument("program", type=Path, help="oriel_bench_cpu or oriel_bench_gpu")
     parser.add_argument("--output", type=Path, required=True, help="the three files' path, without an extension")
     parser.add_argument("--filter", default=".", metavar="REGEX", help="the rows to run, as in 'main/softmax'")
-    parser.add_argument("--quick", action="store_true", help="fewer and shorter turns, and no torch.compile")
+    pace = parser.add_mutually_exclusive_group()
+    pace.add_argument("--quick", action="store_true", help="fewer and shorter turns, and no torch.compile")
+    pace.add_argument("--patient", action="store_true", help="41 turns instead of 9, for a machine that others share")
     parser.add_argument("--avx2", action="store_true", help="limit the peers to AVX2")
     arguments = parser.parse_args()
 
@@ -56,7 +58,7 @@ def main() -> int:
     quick = ["--quick"] if arguments.quick else []
     status = subprocess.run(
         [arguments.program.resolve(), f"--benchmark_filter={arguments.filter}", f"--benchmark_out={files['json']}"]
-        + quick,
+        + (["--patient"] if arguments.patient else quick),
         env={**os.environ, **(PEERS_LIMITED_TO_AVX2 if arguments.avx2 else {})},
     ).returncode
     try:

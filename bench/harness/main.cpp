@@ -83,12 +83,13 @@ void start_sides() {
   std::erase_if(all, [&](const Side& side) { return missing.contains(side.name); });
 }
 
-void register_rows(bool quick) {
+void register_rows(bool quick, bool patient) {
+  const int turns = quick ? 3 : patient ? 41 : 9;
   const double turn_seconds = quick ? 0.003 : 0.008;
   for (const Group& group : groups()) {
     for (const Row& row : group.rows) {
       benchmark::RegisterBenchmark((group.name + "/" + row.name()).c_str(), run_contest, row, turn_seconds)
-          ->Iterations(quick ? 3 : 9)
+          ->Iterations(turns)
           ->UseManualTime()
           ->Unit(benchmark::kMicrosecond);
     }
@@ -101,11 +102,12 @@ void register_rows(bool quick) {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   const bool quick = argc == 2 && std::string_view(argv[1]) == "--quick";
-  if (!quick && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  const bool patient = argc == 2 && std::string_view(argv[1]) == "--patient";
+  if (!quick && !patient && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
 
   benchmark::AddCustomContext("build", ORIEL_BENCH_BUILD);
   bench::start_sides();
-  bench::register_rows(quick);
+  bench::register_rows(quick, patient);
   bench::ProgressReporter progress;
   const std::size_t rows = benchmark::RunSpecifiedBenchmarks(&progress);
   benchmark::Shutdown();
