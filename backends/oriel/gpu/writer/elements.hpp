@@ -91,13 +91,15 @@ inline Definitions packet_conversions(const std::string& name, const Region& reg
   const auto value = [](Index i) { return "values[" + std::to_string(i) + ']'; };
 
   const auto unpack = [&](const std::string& function, const std::string& number, const std::string& convert) {
+    const auto converted = [&](Index i) {
+      const bool is_upper = is_float(region.type) && size == 2 && i % 2 == 1;
+      if (is_upper) return convert + "upper_" + type + '(' + word_of("raw", i / 2) + ')';
+      return convert + type + '(' + bits_at("raw", i * size) + ')';
+    };
     std::string body;
     for (Index i = 0; i < region.width; ++i) {
       const bool is_copy = region.layout == Layout::repeated && i > 0;
-      const std::string own = is_float(region.type) && size == 2 && i % 2 == 1
-                                  ? convert + "upper_" + type + '(' + word_of("raw", i / 2) + ')'
-                                  : convert + type + '(' + bits_at("raw", i * size) + ')';
-      body += value(i) + " = " + (is_copy ? value(0) : own) + ";\n";
+      body += value(i) + " = " + (is_copy ? value(0) : converted(i)) + ";\n";
     }
     return routine("void " + function + name + "(uvec4 raw, OUT " + number + ' ' + value(region.width) + ") {\n" +
                    body + '}');
