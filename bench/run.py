@@ -14,6 +14,10 @@ import chart
 import results
 import table
 
+PACES = {
+    "--quick": "fewer and shorter turns, and no torch.compile",
+    "--patient": "41 turns instead of 9, for a machine that others share",
+}
 PEERS_LIMITED_TO_AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
@@ -46,8 +50,8 @@ def main() -> int:
     parser.add_argument("--output", type=Path, required=True, help="the three files' path, without an extension")
     parser.add_argument("--filter", default=".", metavar="REGEX", help="the rows to run, as in 'main/softmax'")
     pace = parser.add_mutually_exclusive_group()
-    pace.add_argument("--quick", action="store_true", help="fewer and shorter turns, and no torch.compile")
-    pace.add_argument("--patient", action="store_true", help="41 turns instead of 9, for a machine that others share")
+    for option, meaning in PACES.items():
+        pace.add_argument(option, dest="pace", action="store_const", const=[option], default=[], help=meaning)
     parser.add_argument("--avx2", action="store_true", help="limit the peers to AVX2")
     arguments = parser.parse_args()
 
@@ -55,10 +59,9 @@ def main() -> int:
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     for file in files.values():
         file.unlink(missing_ok=True)
-    quick = ["--quick"] if arguments.quick else []
     status = subprocess.run(
         [arguments.program.resolve(), f"--benchmark_filter={arguments.filter}", f"--benchmark_out={files['json']}"]
-        + (["--patient"] if arguments.patient else quick),
+        + arguments.pace,
         env={**os.environ, **(PEERS_LIMITED_TO_AVX2 if arguments.avx2 else {})},
     ).returncode
     try:
@@ -67,7 +70,7 @@ def main() -> int:
         print(f"{arguments.program.name} left no results (exit status {status})", file=sys.stderr)
         return 1
     if arguments.program.name.endswith("gpu"):
-        add_pytorch(files["json"], quick)
+        add_pytorch(files["json"], arguments.pace if arguments.pace == ["--quick"] else [])
 
     measured = results.load(files["json"])
     files["md"].write_text(table.render(measured), encoding="utf-8")

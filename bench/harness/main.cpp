@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdio>
 #include <exception>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -83,13 +84,23 @@ void start_sides() {
   std::erase_if(all, [&](const Side& side) { return missing.contains(side.name); });
 }
 
-void register_rows(bool quick, bool patient) {
-  const int turns = quick ? 3 : patient ? 41 : 9;
-  const double turn_seconds = quick ? 0.003 : 0.008;
+struct Pace {
+  int turns = 9;
+  double turn_seconds = 0.008;
+};
+
+/// Nothing if `option` names no pace.
+std::optional<Pace> pace_named(std::string_view option) {
+  if (option == "--quick") return Pace{.turns = 3, .turn_seconds = 0.003};
+  if (option == "--patient") return Pace{.turns = 41};
+  return std::nullopt;
+}
+
+void register_rows(const Pace& pace) {
   for (const Group& group : groups()) {
     for (const Row& row : group.rows) {
-      benchmark::RegisterBenchmark((group.name + "/" + row.name()).c_str(), run_contest, row, turn_seconds)
-          ->Iterations(turns)
+      benchmark::RegisterBenchmark((group.name + "/" + row.name()).c_str(), run_contest, row, pace.turn_seconds)
+          ->Iterations(pace.turns)
           ->UseManualTime()
           ->Unit(benchmark::kMicrosecond);
     }
@@ -101,13 +112,12 @@ void register_rows(bool quick, bool patient) {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const bool quick = argc == 2 && std::string_view(argv[1]) == "--quick";
-  const bool patient = argc == 2 && std::string_view(argv[1]) == "--patient";
-  if (!quick && !patient && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  const std::optional<bench::Pace> pace = argc == 2 ? bench::pace_named(argv[1]) : std::nullopt;
+  if (!pace && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
 
   benchmark::AddCustomContext("build", ORIEL_BENCH_BUILD);
   bench::start_sides();
-  bench::register_rows(quick, patient);
+  bench::register_rows(pace.value_or(bench::Pace{}));
   bench::ProgressReporter progress;
   const std::size_t rows = benchmark::RunSpecifiedBenchmarks(&progress);
   benchmark::Shutdown();

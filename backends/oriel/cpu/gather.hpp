@@ -36,7 +36,7 @@ class PatchGather {
         slot_count_(problem.slot_count) {}
 
   /// Each row has one index, and is dense on both sides.
-  void copy_whole_rows(bool streaming) const {
+  void copy_whole_rows(Traffic traffic) const {
     constexpr Index vector = Floats::vector_bytes;
     // A store of bytes might change any member, so the loops work on a copy that the compiler keeps in registers.
     const PatchGather own = *this;
@@ -46,9 +46,9 @@ class PatchGather {
       std::byte* from = own.source(row, 0);
       if (from == nullptr) {
         std::memset(to, 0, static_cast<std::size_t>(bytes));
-      } else if (streaming && bytes >= 16 * cache_line) {
+      } else if (traffic != Traffic::cached && bytes >= 16 * cache_line) {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
-        copy_bytes(to, from, bytes, Traffic::streamed);
+        copy_bytes(to, from, bytes, traffic);
       } else if (bytes >= vector) {
         cover(bytes, vector, [&](Index at) { std::memcpy(to + at, from + at, vector); });
       } else {
@@ -96,12 +96,12 @@ template <Index Size>
 void gather(Workers* workers, const GatherProblem& problem, const Address* addresses) {
   const bool by_rows = static_cast<GatherVariant>(gather_table(problem).id) == GatherVariant::rows;
   const Index count = problem.space.count();
-  const bool streaming = by_rows && count * Size >= streamed_bytes;
+  const Traffic traffic = by_rows ? traffic_for(count * Size, workers) : Traffic::cached;
   const Tiling tiling(problem.space, addresses, problem.space.rank - 2);
   tiling.visit(workers, by_rows ? count * Size / 4 : 8 * count, false, [&](const Patch& patch) {
     const PatchGather<Size> work(problem, tiling, patch);
-    by_rows ? work.copy_whole_rows(streaming) : work.copy_elements();
-    if (streaming) stream_fence();
+    by_rows ? work.copy_whole_rows(traffic) : work.copy_elements();
+    if (traffic == Traffic::streamed) stream_fence();
   });
 }
 

@@ -51,7 +51,7 @@ class MapPlan {
 
  private:
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
-    const Traffic traffic = traffic_of(space, addresses, streaming_pays(workers_ != nullptr));
+    const Traffic traffic = traffic_of(space, addresses, workers_.get());
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), space.count() * size_of(space.operands[0].type) / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

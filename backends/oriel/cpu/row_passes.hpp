@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/map_loop.hpp"
-#include "oriel/fusion/patterns/rows.hpp"
+#include "oriel/cpu/row_stage.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -32,17 +32,11 @@ struct Pass {
   Drain drain;
 };
 
-/// The floats of one step along a row.
-inline constexpr Index along_step = 4 * Floats::lanes;
-
 /// The rows that go together in a pass across them.
 inline constexpr Index across_group = 2 * Floats::lanes;
 
 /// The longest row of `run_tiny`.
 inline constexpr Index tiny_row = 64 * Floats::lanes;
-
-/// An accumulator takes this many terms and is then added to another, so that a sum's error grows slowly.
-inline constexpr Index terms_per_block = 16;
 
 /// A row program's passes, in one of the two directions.
 struct RowPasses {
@@ -89,7 +83,7 @@ class PassesOf {
       if constexpr (last > 0)
         settled = tiny_stage<last>(values.data(), length, settled, k.data(), [&](Index i) { return values[i]; });
       for (Index i = 0; i < vectors; ++i)
-        store_up_to(to + i * lanes, advanced<last + 1>(values[i], settled, k.data()), length - i * lanes);
+        store_up_to(to + i * lanes, advanced<P, last + 1>(values[i], settled, k.data()), length - i * lanes);
     }
   }
 
@@ -101,7 +95,7 @@ class PassesOf {
       const auto* from = pass.from.row<const float>(row);
       auto* to = pass.to.row<float>(row);
       const Floats settled = pass.settled[row];
-      const auto value = [&](Floats kept) { return advanced<last + 1>(kept, settled, k.data()); };
+      const auto value = [&](Floats kept) { return advanced<P, last + 1>(kept, settled, k.data()); };
       Index at = 0;
       if (pass.streaming || pass.length >= 32 * lanes) {
         at = smaller_of(bytes_to_boundary(to, Floats::vector_bytes) / 4, pass.length);
@@ -132,21 +126,20 @@ class PassesOf {
       Floats total = Stage::identity;
       Index at = 0;
       while (at < whole) {
-        Array<Floats, 4> sums{{Stage::identity, Stage::identity, Stage::identity, Stage::identity}};
+        BlockSums<Stage> sums;
         for (const Index end = smaller_of(at + terms_per_block * step, whole); at < end; at += step) {
           if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
           if (Keeps && at < pass.drain.count) drain(pass.drain, at, k.data());
           Array<Floats, 4> values;
 #pragma GCC unroll 4
-          for (Index i = 0; i < 4; ++i) values[i] = advanced<S>(load(from + at + i * lanes), settled, k.data());
+          for (Index i = 0; i < 4; ++i) values[i] = advanced<P, S>(load(from + at + i * lanes), settled, k.data());
 #pragma GCC unroll 4
           for (Index i = 0; i < 4; ++i) {
             if (Keeps) store(to + at + i * lanes, values[i]);
-            sums[i] = Stage::combine(sums[i], Stage::term(values[i], k.data()));
+            sums.add(i, values[i], k.data());
           }
         }
-        total =
-            Stage::combine(total, Stage::combine(Stage::combine(sums[0], sums[1]), Stage::combine(sums[2], sums[3])));
+        total = sums.added_to(total);
       }
       partial[static_cast<std::size_t>(row)] = total;
     }
@@ -155,42 +148,26 @@ class PassesOf {
       const Index left = pass.length - at;
       for (Index row = 0; row < pass.rows; ++row) {
         const Floats settled = S > 0 ? pass.settled[row] : 0.0F;
-        const Floats value = advanced<S>(load_up_to(pass.from.row<const float>(row) + at, left), settled, k.data());
+        const Floats value = advanced<P, S>(load_up_to(pass.from.row<const float>(row) + at, left), settled, k.data());
         if (Keeps) store_up_to(pass.to.row<float>(row) + at, value, pass.padded ? lanes : left);
         Floats& total = partial[static_cast<std::size_t>(row)];
-        total = add_up_to<S>(total, value, left, k.data());
+        total = add_up_to<Stage>(total, value, left, k.data());
       }
     }
-    if (pass.rows == 1) return store(pass.totals, fold_lanes(partial[0], combine_two<S>));
-    store(pass.totals, fold_each(partial, combine_two<S>));
+    if (pass.rows == 1) return store(pass.totals, fold_lanes(partial[0], combine_two<Stage>));
+    store(pass.totals, fold_each(partial, combine_two<Stage>));
   }
 
  private:
   template <Index S, class Read>
   static Floats tiny_stage(Floats* values, Index length, Floats settled, const Floats* k, const Read& read) {
-    Floats total = StageOf<P, S>::identity;
+    using Stage = StageOf<P, S>;
+    Floats total = Stage::identity;
     for (Index i = 0; i * lanes < length; ++i) {
-      values[i] = advanced<S>(read(i), settled, k);
-      total = add_up_to<S>(total, values[i], length - i * lanes, k);
+      values[i] = advanced<P, S>(read(i), settled, k);
+      total = add_up_to<Stage>(total, values[i], length - i * lanes, k);
     }
-    return StageOf<P, S>::settle(fold_lanes(total, combine_two<S>), Floats(length), k);
-  }
-
-  template <Index S>
-  static constexpr auto combine_two = [](Floats a, Floats b) { return StageOf<P, S>::combine(a, b); };
-
-  /// Combines `total` with the terms of the first `count` values.
-  template <Index S>
-  static Floats add_up_to(Floats total, Floats values, Index count, const Floats* k) {
-    const Floats terms = StageOf<P, S>::term(values, k);
-    return combine_two<S>(total,
-                          count >= lanes ? terms : Floats::select(first_lanes(count), terms, StageOf<P, S>::identity));
-  }
-
-  template <Index S>
-  static Floats advanced(Floats value, [[maybe_unused]] Floats settled, [[maybe_unused]] const Floats* k) {
-    if constexpr (S > 0) return StageOf<P, S - 1>::advance(value, settled, k);
-    return value;
+    return Stage::settle(fold_lanes(total, combine_two<Stage>), Floats(length), k);
   }
 
   template <Index Count, int OutputLevel = 2>
@@ -202,7 +179,7 @@ class PassesOf {
   static void drain(const Drain& row, Index at, const Floats* k) {
 #pragma GCC unroll 4
     for (Index i = 0; i < along_step; i += lanes)
-      stream(row.to + at + i, advanced<last + 1>(load(row.from + at + i), row.settled, k));
+      stream(row.to + at + i, advanced<P, last + 1>(load(row.from + at + i), row.settled, k));
   }
 
   template <Index S>
@@ -221,7 +198,7 @@ class PassesOf {
 #pragma GCC unroll 2
           for (Index i = 0; i < 2; ++i) {
             const Floats value =
-                advanced<S>(load(pass.from.row<const float>(at) + row + i * lanes), settled[i], k.data());
+                advanced<P, S>(load(pass.from.row<const float>(at) + row + i * lanes), settled[i], k.data());
             if (P::writes_elements) store(pass.to.row<float>(at) + row + i * lanes, value);
             sums[i] = Stage::combine(sums[i], Stage::term(value, k.data()));
           }

@@ -1,6 +1,7 @@
 // The last pass of a row program that stores through a formula.
 #pragma once
 
+#include "oriel/cpu/row_passes.hpp"
 #include "oriel/cpu/running_total.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {

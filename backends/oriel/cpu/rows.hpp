@@ -143,8 +143,7 @@ class RowsPlan {
 
   [[gnu::noinline]] void run_job(RowsJob& job, const Space& space, const Address* addresses) const {
     job.rows_type = space.operands[job.outputs - 1].type;
-    // Softmax streams behind its arithmetic, which pays on every core.
-    job.traffic = traffic_of(space, addresses, job.direct == nullptr || streaming_pays(workers_ != nullptr));
+    job.traffic = traffic_of(space, addresses, workers_.get(), /*hides=*/job.direct == nullptr);
     if (job.traffic == Traffic::streamed && job.keeping == Keeping::output) job.traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
     const bool keeps_up = job.traffic == Traffic::distant || (!job.across && !looking_ahead_pays());

@@ -1,7 +1,8 @@
 // One stage of a row program on one row, as steps that another loop can take between its own.
 #pragma once
 
-#include "oriel/cpu/row_passes.hpp"
+#include "oriel/cpu/map_loop.hpp"
+#include "oriel/cpu/row_stage.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -19,7 +20,7 @@ class RunningTotal {
   void step(const Floats* k) {
     if (at_ == end_) return;
 #pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) sums_[i] = combine(sums_[i], term(load(at_ + i * Floats::lanes), k));
+    for (Index i = 0; i < 4; ++i) sums_.add(i, advanced<P, S>(load(at_ + i * Floats::lanes), settled_, k), k);
     at_ += along_step;
     if (--terms_left_ == 0) [[unlikely]] {
       close_block();
@@ -33,24 +34,18 @@ class RunningTotal {
     close_block();
     for (Index left = length_ & (along_step - 1); left > 0; left -= Floats::lanes) {
       const Index count = smaller_of(left, Floats::lanes);
-      total_ = combine(total_, Floats::select(first_lanes(count), term(load_up_to(at_, count), k), Stage::identity));
+      total_ = add_up_to<Stage>(total_, advanced<P, S>(load_up_to(at_, count), settled_, k), count, k);
       at_ += count;
     }
-    return Stage::settle(first_lane(fold_lanes(total_, combine)), static_cast<float>(length_), scalars);
+    return Stage::settle(first_lane(fold_lanes(total_, combine_two<Stage>)), static_cast<float>(length_), scalars);
   }
 
  private:
   using Stage = StageOf<P, S>;
-  static constexpr auto combine = [](Floats a, Floats b) { return Stage::combine(a, b); };
-
-  Floats term(Floats value, const Floats* k) const {
-    if constexpr (S > 0) value = StageOf<P, S - 1>::advance(value, settled_, k);
-    return Stage::term(value, k);
-  }
 
   void close_block() {
-    total_ = combine(total_, combine(combine(sums_[0], sums_[1]), combine(sums_[2], sums_[3])));
-    sums_ = {{Stage::identity, Stage::identity, Stage::identity, Stage::identity}};
+    total_ = sums_.added_to(total_);
+    sums_ = {};
     terms_left_ = terms_per_block;
   }
 
@@ -60,7 +55,7 @@ class RunningTotal {
   Index terms_left_ = terms_per_block;
   Floats settled_;
   Floats total_ = Stage::identity;
-  Array<Floats, 4> sums_{{Stage::identity, Stage::identity, Stage::identity, Stage::identity}};
+  BlockSums<Stage> sums_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -126,9 +126,12 @@ class Tiling {
 };
 
 /// For a pattern whose output is operand 0. In place, an input brings the output's lines into the cache anyway.
-inline Traffic traffic_of(const Space& space, const Address* addresses, bool may_stream) {
-  for (Index i = 1; i < space.operand_count; ++i) may_stream = may_stream && addresses[i].host() != addresses[0].host();
-  return traffic_for(space.count() * size_of(space.operands[0].type), may_stream);
+inline Traffic traffic_of(const Space& space, const Address* addresses, const Workers* workers, bool hides = false) {
+  const Traffic traffic = traffic_for(space.count() * size_of(space.operands[0].type), workers, hides);
+  for (Index i = 1; traffic == Traffic::streamed && i < space.operand_count; ++i) {
+    if (addresses[i].host() == addresses[0].host()) return Traffic::distant;
+  }
+  return traffic;
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "oriel/core/array.hpp"
+#include "oriel/cpu/workers.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -22,20 +22,22 @@ inline constexpr Index streamed_bytes = Index{12} << 20;
 /// An output of this many bytes no longer fits in a second-level cache beside its inputs.
 inline constexpr Index distant_bytes = Index{1} << 20;
 
-constexpr Traffic traffic_for(Index output_bytes, bool may_stream) {
-  if (output_bytes < distant_bytes) return Traffic::cached;
-  return output_bytes >= streamed_bytes && may_stream ? Traffic::streamed : Traffic::distant;
+/// Whether one core streams more slowly than it stores, as that of a Skylake server or of its two successors does.
+inline bool streams_slowly() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("skylake-avx512") != 0 || __builtin_cpu_is("cascadelake") != 0 ||
+         __builtin_cpu_is("cooperlake") != 0;
+#else
+  return false;
+#endif
 }
 
-/// One core of a Skylake server, or of its two successors, streams more slowly than it stores. Several threads still
-/// gain by the memory bandwidth that they save.
-inline bool streaming_pays([[maybe_unused]] bool has_threads) {
-#ifdef __x86_64__
-  return has_threads || (__builtin_cpu_is("skylake-avx512") == 0 && __builtin_cpu_is("cascadelake") == 0 &&
-                         __builtin_cpu_is("cooperlake") == 0);
-#else
-  return true;
-#endif
+/// Even slow streaming pays with several threads, by the memory bandwidth that it saves, and where it `hides` behind
+/// other arithmetic.
+inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hides = false) {
+  if (output_bytes < distant_bytes) return Traffic::cached;
+  if (output_bytes < streamed_bytes) return Traffic::distant;
+  return workers != nullptr || hides || !streams_slowly() ? Traffic::streamed : Traffic::distant;
 }
 
 /// The bytes from `pointer` up to the next multiple of `alignment`.

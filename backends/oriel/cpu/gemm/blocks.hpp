@@ -258,21 +258,26 @@ class BlockedProduct {
         const Index left = bottom - row;
         rows = left <= strip_ ? left : smaller_of(strip_, (left + 1) / 2);
         strip.a = a.row<const float>(row - top);
+        strip.earlier = block.front != 0 ? sums_ + row * sums_step : nullptr;
+        strip.to = to + row * to_step;
         next.give_share(strip);
-        Index column = 0;
-        for (const Panels& part : panels) {
-          if (part.columns == 0) continue;
-          strip.b = part.tile;
-          strip.columns = stores || dots_ ? part.columns : round_up(part.columns, Floats::lanes);
-          strip.earlier = block.front != 0 ? sums_ + row * sums_step + column : nullptr;
-          strip.to = to + row * to_step + column;
-          part.kernels[rows - 1](strip);
-          column = part.columns;
-          strip.ahead_step = 0;
-        }
+        multiply_strip(strip, rows, panels, !stores && !dots_);
         if (last && !stores)
           finish(Tile::of(sums_ + row * sums_step, width_), block.top + row, block.left, rows, block.columns);
       }
+    }
+  }
+
+  /// `padded` says that the sums have room for whole vectors.
+  static void multiply_strip(Strip& strip, Index rows, const Array<Panels, 2>& panels, bool padded) {
+    for (const Panels& part : panels) {
+      if (part.columns == 0) continue;
+      strip.b = part.tile;
+      strip.columns = padded ? round_up(part.columns, Floats::lanes) : part.columns;
+      part.kernels[rows - 1](strip);
+      if (strip.earlier != nullptr) strip.earlier += part.columns;
+      strip.to += part.columns;
+      strip.ahead_step = 0;
     }
   }
 
