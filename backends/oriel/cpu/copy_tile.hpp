@@ -17,7 +17,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   const Index end = bytes - (bytes - head) % cache_line;
   if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
   const bool looks_ahead = looking_ahead_pays();
-  const Quarters<step> order(head, end - head);
+  const Quarters<step> order(head, end - head, traffic);
   for (Index at = head; at < end; at += step) {
     if (traffic == Traffic::streamed) {
       if (looks_ahead) look_ahead<step>(from + order(at));

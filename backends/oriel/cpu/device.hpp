@@ -46,12 +46,13 @@ class Cpu {
   Cpu() = default;
 
   /// Starts a pool. It uses fewer threads on small work, and sleeps when idle.
+  template <std::same_as<void> Deferred = void>
   explicit Cpu(const CpuOptions& options) {
     if (options.threads < 0 || options.threads > most_threads) {
       detail::fail("cpu", "threads is {}, but must be from 0 to {}", options.threads, most_threads);
     }
     const Index count = options.threads != 0 ? options.threads : Index{sysconf(_SC_NPROCESSORS_ONLN)};
-    if (count > 1) workers_ = std::make_shared<detail::cpu::Pool>(count);
+    if (count > 1) workers_ = detail::cpu::start_workers<detail::cpu::Pool<Deferred>>(count);
   }
 
   /// Works on the application's own threads, and starts none. It keeps `executor` for as long as any kernel needs it.
@@ -61,17 +62,18 @@ class Cpu {
     if (count < 1 || count > most_threads) {
       detail::fail("cpu", "the executor has {} threads, but must have from 1 to {}", count, most_threads);
     }
-    workers_ = std::make_shared<detail::cpu::ExecutorWorkers<E>>(count, std::move(executor));
+    workers_ = detail::cpu::start_workers<detail::cpu::ExecutorWorkers<E>>(count, std::move(executor));
   }
 
   /// The instruction set and the number of threads, such as "CPU (avx2, 4 threads)".
   [[nodiscard]] std::string name() const {
     std::string text = "CPU (";
-    ((text += detail::cpu::isa::Architecture::name()) += ", ") += std::to_string(threads());
+    (text += detail::cpu::isa::Architecture::name()) += ", ";
+    detail::add_text(text, threads());
     return text += threads() == 1 ? " thread)" : " threads)";
   }
 
-  [[nodiscard]] Index threads() const { return workers_ ? workers_->threads() : 1; }
+  [[nodiscard]] Index threads() const { return workers_.get() != nullptr ? workers_.get()->threads() : 1; }
 
   /// Nothing is ever queued on the CPU.
   void finish() const {}

@@ -26,6 +26,8 @@ class Mapper {
   template <Formula F>
   static constexpr Index tile_count = 1 + Index{F::reads_product} + F::tensor_count;
 
+  Mapper() = default;
+
   template <class Out, Formula F>
   static Mapper of(const F& formula, const float* scalars) {
     static_assert(tile_count<F> <= max_tiles, "oriel: a formula has at most 126 tensors");
@@ -113,12 +115,12 @@ class Mapper {
     }
   }
 
-  MapLoop* loop_;
-  const void* formula_;
-  const float* scalars_;
-  const ElementMover* movers_;
-  Index count_;
-  bool repeats_;  // Whether the loop takes a column step of 0.
+  MapLoop* loop_ = nullptr;
+  const void* formula_ = nullptr;
+  const float* scalars_ = nullptr;
+  const ElementMover* movers_ = nullptr;
+  Index count_ = 0;
+  bool repeats_ = false;  // Whether the loop takes a column step of 0.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

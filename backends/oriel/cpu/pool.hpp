@@ -16,7 +16,9 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 /// Runs one job at a time, with no queue, lock or allocation. The caller works too, and never waits for a thread to
 /// wake: a task goes to whoever asks first. A caller that finds the pool busy, or that is in a forked child, works
-/// alone. Its threads are POSIX's, as <thread> would add a tenth to the time that a program takes to compile.
+/// alone. Its threads are POSIX's, as <thread> would add a tenth to the time that a program takes to compile. It is
+/// a template so that only a source that starts a pool compiles one.
+template <class = void>
 class Pool final : public Workers {
  public:
   explicit Pool(Index threads) : Workers(threads), threads_(threads - 1) {

@@ -22,7 +22,8 @@ enum class Keeping : std::uint8_t {
 struct RowsJob {
   const RowPasses* passes;
   const float* scalars;
-  const Mapper* load;  ///< To `float`. Its tensors start at operand `outputs`.
+  /// To `float`, or null if that only takes reading a tensor. Its tensors start at operand `outputs`.
+  const Mapper* load = nullptr;
   /// A `FinishAndStore`, or null if the program writes no elements. The tensors that it stores with follow those of
   /// `load`.
   const Mapper* store = nullptr;
@@ -36,7 +37,6 @@ struct RowsJob {
   Index outputs;
   Index load_tensors;
   Index store_tensors;
-  bool plain_load;  ///< Whether `load` just reads a tensor of `float`.
   bool across;
   Keeping keeping;
   Traffic traffic = Traffic::cached;
@@ -113,7 +113,7 @@ class RowBlocks {
   }
 
   [[nodiscard]] bool drains() const {
-    return streams() && job_.plain_load && job_.finish != nullptr && job_.keeping == Keeping::scratch &&
+    return streams() && job_.load == nullptr && job_.finish != nullptr && job_.keeping == Keeping::scratch &&
            last_stage() == 1 && length_ >= 8 * along_step && operands_[0].column_step == 4 &&
            operands_[1].column_step == 4;
   }
@@ -147,7 +147,7 @@ class RowBlocks {
       reduce_pieces(
           [&](float* totals) {
             const Tile kept = piece_of(0);
-            reduce(stage, stage == 0 || job_.plain_load ? load(kept) : kept, kept, totals);
+            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals);
           },
           [&](float* totals, Index /*length*/, const float* others, Index /*other_length*/) {
             job_.passes->combine[stage](totals, others, rows_);
@@ -212,7 +212,11 @@ class RowBlocks {
     if (reads_in_place() && (!job_.across || rows_ % across_group == 0)) return piece_of(job_.outputs);
     tiles_[0] = buffer;
     for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
-    map(*job_.load, Traffic::cached);
+    if (job_.load != nullptr) {
+      map(*job_.load, Traffic::cached);
+    } else {
+      copy_tile<4>(buffer, tiles_[1], tile_rows(), tile_columns());
+    }
     // The lanes past the last row compute too, and leftovers in them could be slow subnormals.
     for (Index at = 0; job_.across && rows_ % across_group != 0 && at < count_; ++at) {
       for (Index row = rows_; row % across_group != 0; ++row) buffer.row<float>(at)[row] = 0;
@@ -297,15 +301,19 @@ class RowBlocks {
             .traffic = crosses() ? Traffic::cached : job_.traffic};
   }
 
-  void map(const Mapper& mapper, Traffic traffic) const {
-    mapper(tiles_.data(), job_.across ? count_ : rows_, job_.across ? rows_ : count_, traffic);
+  [[gnu::noinline]] void map(const Mapper& mapper, Traffic traffic) const {
+    mapper(tiles_.data(), tile_rows(), tile_columns(), traffic);
   }
 
+  [[nodiscard]] Index tile_rows() const { return job_.across ? count_ : rows_; }
+  [[nodiscard]] Index tile_columns() const { return job_.across ? rows_ : count_; }
   [[nodiscard]] Tile oriented(const Tile& tile) const { return job_.across ? tile.transposed() : tile; }
-  [[nodiscard]] Tile piece_of(Index operand) const { return oriented(operands_[operand].from(row_, first_)); }
+  [[nodiscard, gnu::noinline]] Tile piece_of(Index operand) const {
+    return oriented(operands_[operand].from(row_, first_));
+  }
   [[nodiscard]] Index first_store_tensor() const { return job_.outputs + job_.load_tensors; }
   [[nodiscard]] bool reads_in_place() const {
-    return job_.plain_load && oriented(operands_[job_.outputs]).column_step == 4;
+    return job_.load == nullptr && oriented(operands_[job_.outputs]).column_step == 4;
   }
   [[nodiscard]] bool streams() const { return job_.traffic == Traffic::streamed; }
   [[nodiscard]] Index last_stage() const { return job_.passes->stage_count - 1; }

@@ -96,14 +96,11 @@ class RowsPlan {
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
                                     const Bindings& bindings) const {
-    const Mapper loader = Mapper::of<float>(load, bindings.scalars);
     RowsJob job{.passes = &row_passes<P, is_across(Only)>,
                 .scalars = bindings.scalars + F::scalar_count + E::scalar_count,
-                .load = &loader,
                 .outputs = part.outputs,
                 .load_tensors = F::tensor_count,
                 .store_tensors = E::tensor_count,
-                .plain_load = is_plain_load<F>,
                 .across = is_across(variant_.id),
                 // The output can hold the values only if nothing is read once they are there, and that saves work only
                 // with two stages.
@@ -120,14 +117,13 @@ class RowsPlan {
       job.formula_scalars = bindings.scalars + F::scalar_count;
     }
     if constexpr (P::writes_rows) job.store_rows = store_rows;
-    if constexpr (P::writes_elements) {
-      const FinishAndStore<P, E> last_step{store};
-      const Mapper storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count);
-      job.store = &storer;
-      run_job(job, part.space, bindings.addresses);
-    } else {
-      run_job(job, part.space, bindings.addresses);
-    }
+    [[maybe_unused]] Mapper loader;
+    if constexpr (!is_plain_load<F>) job.load = &(loader = Mapper::of<float>(load, bindings.scalars));
+    [[maybe_unused]] const FinishAndStore<P, E> last_step{store};
+    [[maybe_unused]] Mapper storer;
+    if constexpr (P::writes_elements)
+      job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
+    run_job(job, part.space, bindings.addresses);
   }
 
   static constexpr bool is_across(Index id) {

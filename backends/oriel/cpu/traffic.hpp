@@ -78,7 +78,9 @@ template <Index Bytes>
 template <Index Step>
 class Quarters {
  public:
-  Quarters(Index begin, Index count) : begin_(begin), quarter_(steps_in(count / (4 * Step)) * Step) {}
+  /// Any other traffic keeps its order.
+  Quarters(Index begin, Index count, Traffic traffic)
+      : begin_(begin), quarter_(traffic == Traffic::streamed ? steps_in(count / (4 * Step)) * Step : 0) {}
 
   /// Where to work in place of `at`.
   Index operator()(Index at) const {
@@ -90,7 +92,9 @@ class Quarters {
 
  private:
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
-  static Index steps_in(Index quarter) { return quarter < 128 && !looking_ahead_pays() ? 0 : skewed(quarter); }
+  [[gnu::noinline]] static Index steps_in(Index quarter) {
+    return quarter < 128 && !looking_ahead_pays() ? 0 : skewed(quarter);
+  }
 
   /// The most steps, up to `steps`, that put the four places at different offsets in their pages. On AMD's cores a load
   /// waits for a streaming store at the same offset in any other page, which makes the loop five times as slow.

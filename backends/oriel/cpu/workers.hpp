@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "oriel/core/array.hpp"
 
@@ -48,8 +49,28 @@ class Workers {
   Index threads_;
 };
 
-/// A device's threads. Null stands for the caller's thread alone.
-using SharedWorkers = std::shared_ptr<Workers>;
+/// A device's threads. Null stands for the caller's thread alone. The counting is kept out of line, or it would be
+/// compiled several times over into each function that configures a kernel.
+class SharedWorkers {
+ public:
+  SharedWorkers() = default;
+  explicit SharedWorkers(std::shared_ptr<Workers> workers) : workers_(std::move(workers)) {}
+  [[gnu::noinline]] SharedWorkers(const SharedWorkers& other) noexcept = default;
+  SharedWorkers(SharedWorkers&&) = default;
+  SharedWorkers& operator=(const SharedWorkers&) = default;
+  SharedWorkers& operator=(SharedWorkers&&) = default;
+  [[gnu::noinline]] ~SharedWorkers() = default;
+
+  [[nodiscard]] Workers* get() const { return workers_.get(); }
+
+ private:
+  std::shared_ptr<Workers> workers_;
+};
+
+template <class W, class... Arguments>
+SharedWorkers start_workers(Index threads, Arguments... arguments) {
+  return SharedWorkers(std::make_shared<W>(threads, std::move(arguments)...));
+}
 
 /// The least work that pays for handing it to another thread, in elements of the cheapest map: a few microseconds.
 inline constexpr Index work_per_thread = 32768;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <charconv>
+#include <initializer_list>
 #include <string>
 
 #include "oriel/core/element.hpp"
@@ -13,23 +14,12 @@ namespace detail {
 /// A value that a message quotes, kept unformatted so that a constant expression can hold it.
 class Quote {
  public:
-  constexpr void set(const char* text) { text_ = text; }
-  constexpr void set(ElementType type) { text_ = name_of(type); }
-
-  constexpr void set(Index value) {
-    kind_ = Kind::integer;
-    integer_ = value;
-  }
-
-  constexpr void set(float value) {
-    kind_ = Kind::real;
-    real_ = value;
-  }
-
-  [[gnu::noinline]] constexpr void set(const Indices& values) {
-    kind_ = Kind::list;
-    list_ = values;
-  }
+  constexpr Quote() = default;
+  [[gnu::cold, gnu::noinline]] constexpr explicit Quote(const char* text) : text_(text) {}
+  [[gnu::cold, gnu::noinline]] constexpr explicit Quote(ElementType type) : text_(name_of(type)) {}
+  [[gnu::cold, gnu::noinline]] constexpr explicit Quote(Index value) : kind_(Kind::integer), integer_(value) {}
+  [[gnu::cold, gnu::noinline]] constexpr explicit Quote(float value) : kind_(Kind::real), real_(value) {}
+  [[gnu::cold, gnu::noinline]] constexpr explicit Quote(const Indices& values) : kind_(Kind::list), list_(values) {}
 
   [[gnu::cold]] void append_to(std::string& message) const {
     if (kind_ == Kind::text) add_text(message, text_);
@@ -52,31 +42,34 @@ class Quote {
 };
 
 template <class T>
-concept Quotable = requires(Quote quote, const T& value) {
-  quote.set(value);
+concept Quotable = requires(const T& value) {
+  Quote(value);
 };
+
+inline constexpr Index most_quotes = 5;
+
+/// With the values in this form, one function serves every refusal.
+using Quotes = std::initializer_list<Quote>;
 
 }  // namespace detail
 
 /// Whether a kernel accepts its arguments, and if not, why. It converts to `bool` in constant expressions too.
 class [[nodiscard]] Validation {
-  static constexpr Index most_quotes = 5;
-
  public:
   /// Accepts.
   constexpr Validation() : nothing_() {}
 
-  /// Refuses. Both strings must outlive the result.
-  [[gnu::cold, gnu::noinline]] constexpr Validation(const char* kernel, const char* reason)
-      : kernel_(kernel), reason_(reason), quotes_{} {}
-
-  /// Refuses. Each `{}` in `reason` stands for the next value.
+  /// Refuses. Both strings must outlive the result. Each `{}` in `reason` stands for the next value.
   template <detail::Quotable... Values>
-  requires(sizeof...(Values) <= most_quotes) constexpr Validation(const char* kernel, const char* reason,
-                                                                  const Values&... values)
-      : Validation(kernel, reason) {
+  requires(sizeof...(Values) <= detail::most_quotes) constexpr Validation(const char* kernel, const char* reason,
+                                                                          const Values&... values)
+      : Validation(kernel, reason, detail::Quotes{detail::Quote(values)...}) {}
+
+  /// For the library.
+  [[gnu::cold, gnu::noinline]] constexpr Validation(const char* kernel, const char* reason, detail::Quotes quotes)
+      : kernel_(kernel), reason_(reason), quotes_{} {
     Index next = 0;
-    (quotes_[next++].set(values), ...);  // NOLINT(*-union-access)
+    for (const detail::Quote& quote : quotes) quotes_[next++] = quote;  // NOLINT(*-union-access)
   }
 
   constexpr operator bool() const { return kernel_ == nullptr; }  // NOLINT(*-explicit-*)
@@ -113,7 +106,7 @@ class [[nodiscard]] Validation {
   // NOLINTBEGIN(readability-identifier-naming): the members are private.
   union {
     char nothing_;
-    detail::Array<detail::Quote, most_quotes> quotes_;
+    detail::Array<detail::Quote, detail::most_quotes> quotes_;
   };
   // NOLINTEND(readability-identifier-naming)
 };
@@ -121,9 +114,10 @@ class [[nodiscard]] Validation {
 namespace detail {
 
 /// Throws `Error`. In a constant expression it stops the build, and the compiler quotes the call.
-template <class... Values>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(const char* kernel, const char* reason, const Values&... values) {
-  Validation(kernel, reason, values...).raise();
+template <Quotable... Values>
+requires(sizeof...(Values) <= most_quotes)
+    [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* kernel, const char* reason, const Values&... values) {
+  Validation(kernel, reason, Quotes{Quote(values)...}).raise();
 }
 
 inline constexpr const char* axis_out_of_range = "axis {} is out of range for shape {}";

@@ -42,7 +42,7 @@ class Window {
   }
 
   /// All of `shape`.
-  static constexpr Window of(const Shape& shape) {
+  [[gnu::noinline]] static constexpr Window of(const Shape& shape) {
     Window window;
     for (const Index size : shape) window.intervals_[window.rank_++] = {0, size};
     return window;
@@ -60,7 +60,11 @@ class Window {
     return counts;
   }
 
-  [[nodiscard]] constexpr bool empty() const { return shape().element_count() == 0; }
+  [[nodiscard]] constexpr bool empty() const {
+    bool none = false;
+    for (Index axis = 0; axis < rank_; ++axis) none = none || intervals_[axis].end <= intervals_[axis].start;
+    return none;
+  }
 
   /// This window with another interval along `axis`.
   [[nodiscard]] constexpr Window with(Index axis, const Interval& interval) const {

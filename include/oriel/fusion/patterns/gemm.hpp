@@ -47,7 +47,9 @@ struct ScaleProduct {
 
 /// The key that tuning is stored under, with K as the last extent.
 inline std::string config_id(const GemmProblem& problem, std::string_view variant) {
-  return config_id(problem.space, variant) + 'x' + std::to_string(problem.depth);
+  std::string id = config_id(problem.space, variant);
+  add_text(id += 'x', problem.depth);
+  return id;
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail

@@ -81,7 +81,7 @@ inline std::string config_id(const Space& space, std::string_view variant) {
   std::string id = space.kernel;
   (id += '/') += variant;
   for (Index i = 0; i < space.operand_count; ++i) (id += i == 0 ? '/' : ',') += name_of(space.operands[i].type);
-  for (Index axis = 0; axis < space.rank; ++axis) (id += axis == 0 ? '/' : 'x') += std::to_string(space.extents[axis]);
+  for (Index axis = 0; axis < space.rank; ++axis) add_text(id += axis == 0 ? '/' : 'x', space.extents[axis]);
   return id;
 }
 

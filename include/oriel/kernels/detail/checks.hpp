@@ -11,16 +11,10 @@ constexpr bool is_finite(float value) { return value > -infinity && value < infi
 
 /// Checks on one kernel's arguments, in a chain. The first that fails is the result.
 class Checks {
-  // Before its callers, because clang instantiates a constexpr member only if it has seen its body.
-  template <class... Values>
-  [[gnu::cold, gnu::noinline]] constexpr void refuse(const char* reason, const Values&... values) {
-    if (result_) result_ = Validation(kernel_, reason, values...);
-  }
-
  public:
   constexpr explicit Checks(const char* kernel) : kernel_(kernel) {}
 
-  constexpr operator Validation() const {  // NOLINT(*-explicit-*)
+  [[gnu::noinline]] constexpr operator Validation() const {  // NOLINT(*-explicit-*)
     if (result_) return {};
     return result_;
   }
@@ -31,31 +25,32 @@ class Checks {
   /// Throws if a check has failed.
   constexpr void require() const { result_.require(); }
 
-  template <class... Values>
-  constexpr Checks& that(bool holds, const char* reason, const Values&... values) {
+  template <Quotable... Values>
+  requires(sizeof...(Values) <= most_quotes) constexpr Checks& that(bool holds, const char* reason,
+                                                                    const Values&... values) {
     if (!holds) [[unlikely]] {
-      refuse(reason, values...);
+      refuse(reason, {Quote(values)...});
     }
     return *this;
   }
 
-  constexpr Checks& axis(Index index, const Shape& of) {
+  [[gnu::noinline]] constexpr Checks& axis(Index index, const Shape& of) {
     return that(is_axis(index, of.rank()), axis_out_of_range, index, of);
   }
 
-  constexpr Checks& floating(const char* name, ElementType type) {
+  [[gnu::noinline]] constexpr Checks& floating(const char* name, ElementType type) {
     return that(is_float(type), "{} is {}, but must be float, half or bfloat16", name, type);
   }
 
-  constexpr Checks& readable(const char* name, ElementType type) {
+  [[gnu::noinline]] constexpr Checks& readable(const char* name, ElementType type) {
     return that(is_formula_element(type), "{} is {}, which a formula cannot read", name, type);
   }
 
-  constexpr Checks& type(const char* name, const TensorInfo& info, ElementType wanted) {
+  [[gnu::noinline]] constexpr Checks& type(const char* name, const TensorInfo& info, ElementType wanted) {
     return that(info.type() == wanted, "{} is {}, but must be {}", name, info.type(), wanted);
   }
 
-  constexpr Checks& shape(const char* name, const Shape& actual, const Shape& wanted) {
+  [[gnu::noinline]] constexpr Checks& shape(const char* name, const Shape& actual, const Shape& wanted) {
     return that(actual == wanted, "{} has shape {}, but must have shape {}", name, actual, wanted);
   }
 
@@ -63,7 +58,7 @@ class Checks {
     return that(from.broadcasts_to(to), "{} has shape {}, which does not broadcast to {}", name, from, to);
   }
 
-  constexpr Checks& writable(const char* name, const TensorInfo& info) {
+  [[gnu::noinline]] constexpr Checks& writable(const char* name, const TensorInfo& info) {
     return that(!overlaps_itself(info), "{} overlaps itself, with shape {} and strides {}", name, info.shape(),
                 info.strides());
   }
@@ -81,6 +76,10 @@ class Checks {
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] constexpr void refuse(const char* reason, Quotes quotes) {
+    if (result_) result_ = Validation(kernel_, reason, quotes);
+  }
+
   const char* kernel_;
   Validation result_;
 };

@@ -9,7 +9,7 @@
 namespace oriel::inline ORIEL_ISA::detail {
 
 /// Sets `access` to `info` broadcast to `rank` axes.
-constexpr void spread(Access& access, const TensorInfo& info, Index rank) {
+[[gnu::noinline]] constexpr void spread(Access& access, const TensorInfo& info, Index rank) {
   access.type = info.type();
   access.origin = 0;
   access.strides = {};
@@ -19,7 +19,8 @@ constexpr void spread(Access& access, const TensorInfo& info, Index rank) {
 }
 
 /// Cuts one axis of `box`, and of the accesses over it, down to `interval`.
-constexpr void narrow(Shape& box, Access* accesses, Index count, Index axis, const Interval& interval) {
+[[gnu::noinline]] constexpr void narrow(Shape& box, Access* accesses, Index count, Index axis,
+                                        const Interval& interval) {
   box[axis] = interval.count();
   for (Index i = 0; i < count; ++i) {
     accesses[i].origin += interval.start * accesses[i].strides[axis];

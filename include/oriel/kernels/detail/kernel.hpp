@@ -87,10 +87,18 @@ class Kernel {
   }
 
  protected:
+  Kernel(Kernel&&) noexcept = default;
+  Kernel& operator=(Kernel&&) noexcept = default;
+  // Out of line, since a function that makes a kernel destroys it on several paths.
+  [[gnu::noinline]] ~Kernel() = default;
+
   /// With a signature of `signature_size` entries, of which the first are set to `arguments`.
   template <Index N>
   Kernel(const Mapping& mapping, const Array<Argument, N>& arguments, Index signature_size = N)
-      : frame_(mapping, arguments.data(), N), signature_(mapping.kernel, signature_size, arguments.data(), N) {}
+      : Kernel(mapping, arguments.data(), N, signature_size) {}
+
+  [[gnu::noinline]] Kernel(const Mapping& mapping, const Argument* arguments, Index count, Index signature_size)
+      : frame_(mapping, arguments, count), signature_(mapping.kernel, signature_size, arguments, count) {}
 
   [[nodiscard]] const char* kernel_name() const { return frame_.mapping().kernel; }
 

@@ -24,7 +24,7 @@ class Signature {
     for (Index i = 0; i < count; ++i) set(i, *arguments[i].info);
   }
 
-  constexpr void set(Index i, const TensorInfo& info) {
+  [[gnu::noinline]] constexpr void set(Index i, const TensorInfo& info) {
     Entry& entry = entries_[i];
     entry.type = info.type();
     entry.rank = info.rank();
@@ -48,6 +48,7 @@ class Signature {
   }
 
   /// Throws unless `given` is as argument `i` was configured. A stride that is never stepped along may differ.
+  [[gnu::noinline]] void check_one(Index i, const Argument& given) const { check(i, given); }
   void check(Index i, const Argument& given) const {
     const Entry& entry = entries_[i];
     const TensorInfo& info = *given.info;

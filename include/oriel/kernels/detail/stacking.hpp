@@ -28,7 +28,8 @@ struct Slots {
 /// Up to `max_parts` parts whose slots are evenly spaced, on their way to one run of the copy pattern.
 class PartGroup {
  public:
-  constexpr PartGroup(const char* kernel, CopyProblem::Direction direction, const Argument& whole, Index axis)
+  [[gnu::noinline]] constexpr PartGroup(const char* kernel, CopyProblem::Direction direction, const Argument& whole,
+                                        Index axis)
       : kernel_(kernel), direction_(direction), whole_(whole.info), axis_(axis) {
     addresses_[0] = whole.address;
   }
@@ -37,7 +38,7 @@ class PartGroup {
   [[nodiscard]] constexpr bool full() const { return parts_ == max_parts; }
   [[nodiscard]] constexpr const Address* addresses() const { return addresses_.data(); }
 
-  constexpr void add(const Argument& part, Index slot) {
+  [[gnu::noinline]] constexpr void add(const Argument& part, Index slot) {
     if (parts_ == 0) first_slot_ = slot;
     Access& access = accesses_[++parts_];
     addresses_[parts_] = part.address;
@@ -47,7 +48,7 @@ class PartGroup {
   }
 
   /// The problem for the parts added so far, within `window`. It empties the group, and is good until the next `add`.
-  constexpr CopyProblem take(const Window& window) {
+  [[gnu::noinline]] constexpr CopyProblem take(const Window& window) {
     Shape box = whole_->shape();
     const Index count = 1 + parts_;
     spread(accesses_[0], *whole_, box.rank());
@@ -159,10 +160,11 @@ class Stacking : public Kernel<typename B::CopyPlan> {
 
   void launch(auto&& parts, const Argument& whole, const OptionalWindow& chosen) const {
     check_arguments(parts, whole);
+    if (chosen) this->frame_.check(*chosen);
+    if (this->frame_.empty() || (chosen && chosen->empty())) return;
     const Window box = chosen ? *chosen : window();
-    this->frame_.check(box);
-    if (box.empty()) return;
-    if (chosen && !window().contains(box))
+    // The window is within the output already, so only its slots are in doubt.
+    if (box[slots_.axis].start < slots_.first || box[slots_.axis].last() >= slots_.first + this->parts())
       fail(name, "the window leaves slot {} of axis {}", slots_.first, slots_.axis);
     PartGroup group(name, Direction, whole, slots_.axis);
     Index slot = slots_.first;
@@ -195,12 +197,12 @@ class Stacking : public Kernel<typename B::CopyPlan> {
     const Index count = count_of(parts);
     if (count != this->parts())
       fail(name, "it was configured for {} {}, but got {}", this->parts(), joins ? "inputs" : "outputs", count);
-    this->signature_.check(0, whole);
+    this->signature_.check_one(0, whole);
     Index at = 0;
     for (const auto& each : parts) {
       const Argument part = argument(each, part_name);
       const Index slot = slots_.first + at;
-      this->signature_.check(++at, part);
+      this->signature_.check_one(++at, part);
       if (this->signature_.may_overlap(0, whole, at, part)) check_slot(name, whole, part, {slots_.axis, slot, count});
     }
     if constexpr (!joins) check_outputs_apart(parts);

@@ -58,8 +58,8 @@ Packet<16> narrow(Packet<16> packet) {
 inline Register from_half(Packet<8> halves) { return vcvt_f32_f16(vget_low_f16(bits_as<float16x8_t>(halves))); }
 inline Packet<8> to_half(Register x) { return Packet<8>{bits_as<long long>(vcvt_f16_f32(x))}; }
 
-using portable::read_first;
-using portable::write_first;
+using portable::four_lanes::read_first;
+using portable::four_lanes::write_first;
 
 // Arm cores notice a run of whole-line stores and stop allocating by themselves.
 template <std::size_t Bytes>

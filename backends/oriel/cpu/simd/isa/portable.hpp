@@ -1,6 +1,8 @@
 // Stand-ins for instructions that some instruction sets lack: masked memory access and half conversion.
 #pragma once
 
+#include <type_traits>
+
 #include "oriel/cpu/simd/vector.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu::portable {
@@ -49,6 +51,36 @@ void write_first(void* memory, Packet<16> packet, std::size_t bytes) {
     if (bytes > 8) write_under_8(to + 8, words[1], bytes - 8);
   }
 }
+
+/// The tails of a vector of four lanes, `Bytes` in all. The first, middle and last element are any tail's, so these
+/// have no branch.
+namespace four_lanes {
+
+template <std::size_t Bytes>
+using Lane = std::conditional_t<Bytes == 4, std::int8_t, std::conditional_t<Bytes == 8, std::int16_t, std::int32_t>>;
+
+template <std::size_t Bytes>
+Packet<16> read_first(const void* memory, std::size_t bytes) {
+  using T = Lane<Bytes>;
+  const auto* from = static_cast<const unsigned char*>(memory);
+  const std::size_t count = bytes / sizeof(T);
+  const Vector<T, 16> lanes{read_unaligned<T>(from), read_unaligned<T>(from + count / 2 * sizeof(T)),
+                            read_unaligned<T>(from + bytes - sizeof(T))};
+  return bits_as<Packet<16>>(lanes & (Vector<T, 16>{0, 1, 2} < static_cast<T>(count)));
+}
+
+/// Backwards, so that the right lane is the last to reach each place.
+template <std::size_t Bytes>
+void write_first(void* memory, Packet<16> packet, std::size_t bytes) {
+  using T = Lane<Bytes>;
+  auto* to = static_cast<unsigned char*>(memory);
+  const auto lanes = lanes_of<T>(packet);
+  write_unaligned<T>(to + bytes - sizeof(T), lanes[2]);
+  write_unaligned<T>(to + bytes / sizeof(T) / 2 * sizeof(T), lanes[1]);
+  write_unaligned<T>(to, lanes[0]);
+}
+
+}  // namespace four_lanes
 
 inline constexpr std::int32_t half_rebias = (127 - 15) << 23;
 

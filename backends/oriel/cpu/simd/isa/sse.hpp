@@ -85,8 +85,8 @@ Packet<16> narrow(Packet<16> packet) {
 inline Register from_half(Packet<8> halves) { return portable::from_half(widen<std::int32_t, std::uint16_t>(halves)); }
 inline Packet<8> to_half(Register x) { return narrow<std::uint16_t, std::int32_t>(portable::to_half(x)); }
 
-using portable::read_first;
-using portable::write_first;
+using portable::four_lanes::read_first;
+using portable::four_lanes::write_first;
 
 template <std::size_t Bytes>
 void stream(void* to, Packet<Bytes> packet) {
