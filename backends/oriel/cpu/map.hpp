@@ -37,21 +37,19 @@ class MapPlan {
 
   template <class Out, Formula F>
   void run(const MapProblem& part, const F& formula, const Bindings& bindings) const {
-    run_mapper(part.space, bindings.addresses, Mapper::of<Out>(formula, bindings.scalars));
-  }
-
- private:
-  [[gnu::noinline]] void run_mapper(const Space& space, const Address* addresses, const Mapper& mapper) const {
-    if (space.rank > 1 || space.extents[0] >= work_per_thread) return run_tiles(space, addresses, mapper);
+    const Space& space = part.space;
+    const Mapper mapper = Mapper::of<Out>(formula, bindings.scalars);
+    if (space.rank > 1 || space.extents[0] >= work_per_thread) return run_tiles(space, bindings.addresses, mapper);
     // A small, flat call is mostly overhead, so it skips the tiling.
-    Array<Tile, Mapper::max_tiles> tiles;
-    for (Index i = 0; i < space.operand_count; ++i) {
+    Array<Tile, Mapper::tile_count<F>> tiles;
+    for (Index i = 0; i < tiles.size(); ++i) {
       const Access& access = space.operands[i];
-      tiles[i] = {access.first(addresses[i]).host(), 0, access.strides[0] * size_of(access.type)};
+      tiles[i] = {access.first(bindings.addresses[i]).host(), 0, access.strides[0] * size_of(access.type)};
     }
     mapper(tiles.data(), 1, space.extents[0]);
   }
 
+ private:
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
     const Traffic traffic = traffic_of(space, addresses, workers_.get());
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));

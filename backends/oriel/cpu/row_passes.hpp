@@ -1,6 +1,8 @@
 // The inner loops of the rows pattern: one pass of a row program over a block of floats.
 #pragma once
 
+#include <utility>
+
 #include "oriel/cpu/map_loop.hpp"
 #include "oriel/cpu/row_stage.hpp"
 
@@ -75,15 +77,17 @@ class PassesOf {
   [[gnu::flatten]] static void run_tiny(const float* from, Index from_pitch, float* to, Index to_pitch, Index rows,
                                         Index length, const float* scalars) {
     const auto k = splat<P::scalar_count>(scalars);
-    const Index vectors = divide_up(length, lanes);
-    Array<Floats, tiny_row / lanes> values;
+    const Index whole = length & -lanes;
+    Array<float, tiny_row> values;
     for (; rows > 0; --rows, from += from_pitch, to += to_pitch) {
-      Floats settled = tiny_stage<0>(values.data(), length, 0.0F, k.data(),
-                                     [&](Index i) { return load_up_to(from + i * lanes, length - i * lanes); });
-      if constexpr (last > 0)
-        settled = tiny_stage<last>(values.data(), length, settled, k.data(), [&](Index i) { return values[i]; });
-      for (Index i = 0; i < vectors; ++i)
-        store_up_to(to + i * lanes, advanced<P, last + 1>(values[i], settled, k.data()), length - i * lanes);
+      Floats end = whole != length ? load_first(from + whole, length - whole) : 0.0F;
+      Floats settled = tiny_stage<0>(from, values.data(), end, length, 0.0F, k.data());
+      if constexpr (last > 0) settled = tiny_stage<last>(from, values.data(), end, length, settled, k.data());
+      const float* kept = last > 0 ? values.data() : from;
+#pragma GCC unroll 2
+      for (Index at = 0; at < whole; at += lanes)
+        store(to + at, advanced<P, last + 1>(load(kept + at), settled, k.data()));
+      if (whole != length) store_first(to + whole, advanced<P, last + 1>(end, settled, k.data()), length - whole);
     }
   }
 
@@ -159,15 +163,25 @@ class PassesOf {
   }
 
  private:
-  template <Index S, class Read>
-  static Floats tiny_stage(Floats* values, Index length, Floats settled, const Floats* k, const Read& read) {
+  /// A second stage leaves its values in `kept`, and those of the row's partial vector in `end`.
+  template <Index S>
+  static Floats tiny_stage(const float* from, float* kept, Floats& end, Index length, Floats settled, const Floats* k) {
     using Stage = StageOf<P, S>;
+    // The two take turns, so that no term waits for the one before it.
     Floats total = Stage::identity;
-    for (Index i = 0; i * lanes < length; ++i) {
-      values[i] = advanced<P, S>(read(i), settled, k);
-      total = add_up_to<Stage>(total, values[i], length - i * lanes, k);
+    Floats other = Stage::identity;
+    const Index whole = length & -lanes;
+#pragma GCC unroll 2
+    for (Index at = 0; at < whole; at += lanes) {
+      const Floats value = advanced<P, S>(load(from + at), settled, k);
+      if (S > 0) store(kept + at, value);
+      total = std::exchange(other, Stage::combine(total, Stage::term(value, k)));
     }
-    return Stage::settle(fold_lanes(total, combine_two<Stage>), Floats(length), k);
+    if (whole != length) {
+      end = advanced<P, S>(end, settled, k);
+      total = add_up_to<Stage>(total, end, length - whole, k);
+    }
+    return Stage::settle(fold_lanes(Stage::combine(total, other), combine_two<Stage>), Floats(length), k);
   }
 
   template <Index Count, int OutputLevel = 2>

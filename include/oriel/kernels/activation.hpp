@@ -90,26 +90,42 @@ class Activation : public detail::MapKernel<B, T> {
   template <FormulaInputOn<B> X, OutputOf<B, T> Y>
   void run(const X& x, Y&& y, const OptionalWindow& window = std::nullopt) const {
     const auto input = detail::lower(x, "x");
+    const auto arguments = detail::assign(y, "y", input).arguments;
     if (&detail::type_tag<detail::FormulaOf<X>> != input_tag_) {
-      this->check(detail::assign(y, "y", input).arguments, window);
+      this->check(arguments, window);
       detail::fail(name, "x is not the fusion that the kernel was configured for");
     }
-    if constexpr (is_named) {
-      this->launch(work<Named>(input, y, parameters_.data()), window);
-    } else {
-      launcher_(*this, &input, y, window);
-    }
+    this->execute(arguments, window, [&](const detail::Space& space, const detail::Address* addresses) {
+      if constexpr (is_named) {
+        compute_as<Named, detail::FormulaOf<X>>(*this, &input, space, addresses);
+      } else {
+        compute_(*this, &input, space, addresses);
+      }
+    });
   }
 
  private:
   static constexpr const char* name = "activation";
 
   template <class A, class F>
-  static constexpr auto work(const detail::Expression<F>& x, const auto& y, [[maybe_unused]] const float* parameters) {
+  static constexpr auto activated(const detail::Expression<F>& x, [[maybe_unused]] const float* parameters) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return detail::assign(y, "y", detail::call(detail::Activate<A>{}, x, detail::scalar(parameters[I])...));
+      return detail::call(detail::Activate<A>{}, x, detail::scalar(parameters[I])...);
     }
     (std::make_index_sequence<detail::parameter_count<A>>{});
+  }
+
+  template <class A, class F>
+  static constexpr auto work(const detail::Expression<F>& x, const TensorInfo& y, const float* parameters) {
+    return detail::assign(y, "y", activated<A>(x, parameters));
+  }
+
+  /// `x` is an `Expression<F>`.
+  template <class A, class F>
+  static void compute_as(const Activation& kernel, const void* x, const detail::Space& space,
+                         const detail::Address* addresses) {
+    const auto y = activated<A>(*static_cast<const detail::Expression<F>*>(x), kernel.parameters_.data());
+    kernel.plan_->template run<T>(detail::MapProblem{space}, y.formula, {addresses, y.scalars.data()});
   }
 
   // `run` knows the input's type but, unless it is named, not the activation's. So it is left a function that knows
@@ -117,11 +133,7 @@ class Activation : public detail::MapKernel<B, T> {
   template <class A, class F>
   void bind() {
     input_tag_ = &detail::type_tag<F>;
-    if constexpr (!is_named) {
-      launcher_ = [](const Activation& kernel, const void* x, const View<B, T>& y, const OptionalWindow& window) {
-        kernel.launch(work<A>(*static_cast<const detail::Expression<F>*>(x), y, kernel.parameters_.data()), window);
-      };
-    }
+    if constexpr (!is_named) compute_ = compute_as<A, F>;
   }
 
   template <class A, class... Inputs>
@@ -131,7 +143,7 @@ class Activation : public detail::MapKernel<B, T> {
 
   const char* function_tag_;
   const char* input_tag_ = nullptr;
-  void (*launcher_)(const Activation&, const void*, const View<B, T>&, const OptionalWindow&) = nullptr;
+  void (*compute_)(const Activation&, const void*, const detail::Space&, const detail::Address*) = nullptr;
   detail::Array<float, detail::max_parameters> parameters_{};
 };
 

@@ -142,16 +142,17 @@ class GemmBatch {
       product.first_packed_column =
           b.origin % job_.packed_columns + box.left * problem_.space.inner_stride(GemmProblem::b);
     }
-    const auto run_all = [&](BlockedProduct blocks, float* memory, const Room& room) {
+    const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {
       blocks.use(memory, room);
       visit_batches(product, box, index, [&] { blocks.run(); });
     };
     alignas(cache_line) Array<float, stack_room.total()> stack;
-    const BlockedProduct blocks(job_, product, heap_room);
+    BlockedProduct blocks(job_, product, heap_room);
     if (blocks.fits_stack()) return run_all(blocks, stack.data(), stack_room);
     const Scratch scratch;
     if (scratch.floats() != nullptr) return run_all(blocks, scratch.floats(), heap_room);
-    run_all({job_, product, stack_room}, stack.data(), stack_room);
+    BlockedProduct smaller_blocks(job_, product, stack_room);
+    run_all(smaller_blocks, stack.data(), stack_room);
   }
 
   const GemmJob& job_;

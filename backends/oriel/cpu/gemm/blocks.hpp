@@ -85,6 +85,9 @@ class BlockedProduct {
   }
 
  private:
+  /// A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
+  static constexpr Index thin_rows = smaller_of(divide_up(12, geometry.vectors), geometry.rows);
+
   struct Block {
     Index top;
     Index rows;
@@ -124,10 +127,17 @@ class BlockedProduct {
     return is_packed() && !copies_b_ && product_.rows > strip_ && product_.rows <= 64 * geometry.rows;
   }
 
+  [[nodiscard]] Index block_floats_of_b(const Room& room) const {
+    // A block shares the cache with one that is being prefetched.
+    if (!copies_b_) return prefetches() ? heap_room.b / 2 : heap_room.b;
+    // Factors that almost fit in the cache are cheap to read again, and a large copy would push them out.
+    const bool near = larger_of(product_.rows, product_.columns) * job_.depth <= 2 * heap_room.b;
+    return near ? smaller_of(room.b, heap_room.b / 4) : room.b;
+  }
+
   [[nodiscard]] Index block_width(const Room& room) const {
     const Index depth = job_.method.depth_block;
-    // A block shares the cache with one that is being prefetched.
-    const Index b_floats = copies_b_ ? room.b : prefetches() ? heap_room.b / 2 : heap_room.b;
+    const Index b_floats = block_floats_of_b(room);
     // The divisions below would show in a small product's time.
     const Index whole = round_up(product_.columns, panel_width);
     if (whole <= room.sums / geometry.rows && whole * depth <= b_floats) return whole;
@@ -244,7 +254,7 @@ class BlockedProduct {
     float* const to = stores ? output.row<float>(0) : sums_;
     const Index to_step = stores ? output.row_step / 4 : sums_step;
     Prefetch next = prefetch_after(block);
-    Strip strip{};
+    Strip strip;  // Clearing it would show in a small product's time.
     strip.depth = block.depth;
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? to_step : width_;
@@ -254,9 +264,8 @@ class BlockedProduct {
       const Tile a = band_of(block, top, bottom);
       strip.a_pitch = a.row_step / 4;
       for (Index row = top, rows = 0; row < bottom; row += rows) {
-        // The last two strips are even, because a very thin one leaves the multipliers waiting.
         const Index left = bottom - row;
-        rows = left <= strip_ ? left : smaller_of(strip_, (left + 1) / 2);
+        rows = left <= strip_ ? left : left < strip_ + thin_rows ? (left + 1) / 2 : strip_;
         strip.a = a.row<const float>(row - top);
         strip.earlier = block.front != 0 ? sums_ + row * sums_step : nullptr;
         strip.to = to + row * to_step;
