@@ -45,13 +45,13 @@ inline Index bytes_to_boundary(const void* pointer, Index alignment) {
   return static_cast<Index>(-std::bit_cast<std::uintptr_t>(pointer) % static_cast<std::uintptr_t>(alignment));
 }
 
-/// Prefetches `Bytes` bytes, `Distance` after `place`, into the cache of that `Level`. They need not exist.
-template <Index Bytes, int Level = 1, std::uintptr_t Distance = 0>
-[[gnu::always_inline]] inline void prefetch(const void* place) {
+/// Prefetches `Bytes` bytes, `distance` after `place`, into the cache of that `Level`. They need not exist.
+template <Index Bytes, int Level = 1>
+[[gnu::always_inline]] inline void prefetch(const void* place, Index distance = 0) {
+  const std::uintptr_t first = std::bit_cast<std::uintptr_t>(place) + static_cast<std::uintptr_t>(distance);
 #pragma GCC unroll 4
-  for (std::uintptr_t at = Distance; at < Distance + Bytes; at += cache_line) {
-    __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(place) + at), 0, 4 - Level);
-  }
+  for (std::uintptr_t at = 0; at < Bytes; at += cache_line)
+    __builtin_prefetch(std::bit_cast<const void*>(first + at), 0, 4 - Level);
 }
 
 /// Whether a loop that runs straight through its operands gains by prefetching them. AMD's cores keep up by themselves,
@@ -68,9 +68,9 @@ inline bool looking_ahead_pays() {
 /// because the second-level cache can wait for more lines at once than the first.
 template <Index Bytes>
 [[gnu::always_inline]] inline void look_ahead(const void* place, Traffic traffic = Traffic::distant) {
-  if (traffic != Traffic::streamed) return prefetch<Bytes, 1, 1536>(place);
-  prefetch<Bytes, 2, 2048>(place);
-  prefetch<Bytes, 1, 512>(place);
+  if (traffic != Traffic::streamed) return prefetch<Bytes, 1>(place, 1536);
+  prefetch<Bytes, 2>(place, 2048);
+  prefetch<Bytes, 1>(place, 512);
 }
 
 /// An order for the steps of a streamed loop: the four quarters of its range take turns. The hardware prefetches a few

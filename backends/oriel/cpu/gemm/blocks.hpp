@@ -258,6 +258,7 @@ class BlockedProduct {
     strip.depth = block.depth;
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? to_step : width_;
+    strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b;
     strip.scale = stores ? *job_.epilogue.scale : 1.0F;
     for (Index top = 0; top < block.rows; top += band_) {
       const Index bottom = smaller_of(top + band_, block.rows);

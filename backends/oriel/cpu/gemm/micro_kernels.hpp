@@ -20,6 +20,7 @@ struct Strip {
   float scale;
   const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
   Index ahead_step;        ///< and how many bytes of it at each turn: whole cache lines, or none.
+  bool distant;            ///< Whether A and the sums lie beyond the core's own caches.
 };
 
 /// The steps along K in one turn of a register tile's loop.
@@ -72,6 +73,7 @@ class RegisterTile {
     const std::byte* panel = strip.b.at;
     const std::byte* ahead = strip.ahead;
     for (Index column = 0; column < strip.columns; column += Vectors * Floats::lanes, panel += strip.b.column_step) {
+      if (Rows == geometry.rows && strip.distant) fetch_operands(strip, column);
       Sums sums;
 #pragma GCC unroll 32
       for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
@@ -120,6 +122,17 @@ class RegisterTile {
   using Sums = Array<Floats, Rows * Vectors>;
 
   static const std::byte* bytes_of(const void* place) { return static_cast<const std::byte*>(place); }
+
+  /// Prefetches what the tile at `column` will add to and store to, and as many columns of the next strip of A.
+  static void fetch_operands(const Strip& strip, Index column) {
+    constexpr Index bytes = Vectors * Floats::vector_bytes;
+#pragma GCC unroll 1
+    for (Index row = 0; row < Rows; ++row) {
+      prefetch<bytes, 2>(strip.to + row * strip.to_pitch + column);
+      if (strip.earlier != nullptr) prefetch<bytes, 2>(strip.earlier + row * strip.earlier_pitch + column);
+      if (column < strip.depth) prefetch<bytes, 2>(strip.a + column, 4 * (Rows + row) * strip.a_pitch);
+    }
+  }
 
   template <class ElementOfA>
   static void step(Sums& sums, const std::byte* b, ElementOfA a) {
