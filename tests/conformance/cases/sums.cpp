@@ -72,6 +72,9 @@ TEST_CASE("Large products are right across cache blocks and threads", "[gemm][la
     Sample sample(instance, 4);
     if (sample.next()) verify_in_windows(dense_gemm(instance, 131, 409, 419));
     if (sample.next()) verify_in_windows(dense_gemm(instance, 1, 1031, 1033));
+    // Each row of sums is too long for the first-level cache.
+    if (sample.next()) verify_in_windows(dense_gemm(instance, 2, 19, 4231));
+    if (sample.next()) verify_in_windows(dense_gemm(instance, 3, 403, 2183));
     // The rows of B are short, and whole cache lines.
     if (sample.next()) verify_in_windows(dense_gemm(instance, 13, 811, 208));
     if (sample.next()) verify_in_windows(dense_gemm(instance, 2053, 19, 67));

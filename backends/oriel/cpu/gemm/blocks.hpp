@@ -211,9 +211,9 @@ class BlockedProduct {
     const Index rest = block.columns % panel_width;
     const Index whole = block.columns - rest;
     const Index vectors = divide_up(rest, Floats::lanes);
-    Panels body{Tile::of(b_room_, panel_width), whole, type.float_tiles[geometry.vectors - 1].data()};
+    Panels body{Tile::of(b_room_, panel_width), whole, type.float_tiles[geometry.vectors].data()};
     Panels tail{Tile::of(b_room_, vectors * Floats::lanes), rest,
-                rest == 0 ? nullptr : type.float_tiles[vectors - 1].data()};
+                type.float_tiles[2 * rest <= Floats::lanes ? 0 : vectors].data()};
     if (copies_b_) {
       copy_b(block, 0);
       body.tile.column_step = panel_width * block.depth * 4;
@@ -223,6 +223,7 @@ class BlockedProduct {
     body.tile = b_from(block, 0);
     body.tile.column_step *= is_packed() ? panel_width * block.depth : panel_width;
     if (!type.is_float()) body.kernels = type.tiles.data();
+    if (job_.method.variant == GemmVariant::wide) body.kernels = type.sweeps.data();
     if (rest == 0) return {{body, tail}};
     if (type.is_float() && rest % Floats::lanes == 0) {
       tail.tile = b_from(block, whole);

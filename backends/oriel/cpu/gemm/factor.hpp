@@ -1,7 +1,7 @@
 // Everything in a Gemm that depends on the element type of A or B, behind function pointers.
 #pragma once
 
-#include "oriel/cpu/gemm/micro_kernels.hpp"
+#include "oriel/cpu/gemm/sweep.hpp"
 #include "oriel/cpu/mapper.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -54,38 +54,38 @@ struct FactorType {
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
   void (*copy_to_panels)(float* to, Tile from, Index depth, Index columns);
   KernelsByRows<few_rows> tiles;  ///< On whole panels of this type.
+  KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
-  const KernelsByRows<geometry.rows>* float_tiles;  ///< On panels of floats, for each number of vectors from 1.
+  /// On panels of floats: for half a vector, and then for each number of vectors.
+  const KernelsByRows<geometry.rows>* float_tiles;
 
   [[nodiscard]] bool is_float() const { return size == 4; }
 };
 
-template <Index Vectors, class T, Index... Row>
+template <Index Vectors, class T, bool Halved = false, Index... Row>
 constexpr KernelsByRows<sizeof...(Row)> tile_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
-  return {{RegisterTile<Row + 1, Vectors, T>::multiply...}};
-}
-
-template <class T, Index... Row>
-constexpr KernelsByRows<sizeof...(Row)> dot_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
-  return {{DotProducts<Row + 1, T>::multiply...}};
+  return {{RegisterTile<Row + 1, Vectors, T, Halved>::multiply...}};
 }
 
 template <Index... Vector>
-inline constexpr Array<KernelsByRows<geometry.rows>, sizeof...(Vector)> float_tile_kernels{
-    {tile_kernels<Vector + 1, float>(std::make_integer_sequence<Index, geometry.rows>{})...}};
+inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> float_tile_kernels{
+    {tile_kernels<1, float, has_half_tiles>(std::make_integer_sequence<Index, geometry.rows>{}),
+     tile_kernels<Vector + 1, float>(std::make_integer_sequence<Index, geometry.rows>{})...}};
 
-template <class T, Index... Vector>
-constexpr FactorType describe_factor(std::integer_sequence<Index, Vector...> /*vectors*/) {
-  constexpr std::make_integer_sequence<Index, few_rows> rows;
+template <class T, Index... Row, Index... Vector>
+constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> rows,
+                                     std::integer_sequence<Index, Vector...> /*vectors*/) {
   return {sizeof(T),
           gather_floats<T>,
           copy_to_panels<T>,
           tile_kernels<geometry.vectors, T>(rows),
-          dot_kernels<T>(rows),
+          {{Sweep<Row + 1, T>::multiply...}},
+          {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};
 }
 
 template <class T>
-inline constexpr FactorType factor_type = describe_factor<T>(std::make_integer_sequence<Index, geometry.vectors>{});
+inline constexpr FactorType factor_type = describe_factor<T>(std::make_integer_sequence<Index, few_rows>{},
+                                                             std::make_integer_sequence<Index, geometry.vectors>{});
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

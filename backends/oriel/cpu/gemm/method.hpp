@@ -86,8 +86,7 @@ struct GemmMethod {
   static constexpr GemmMethod of(const GemmOutline& outline) {
     const auto variant = static_cast<GemmVariant>(gemm_table(outline).id);
     Index depth_block = tile_depth(outline.depth);
-    // Both read B from memory, in a few long runs at a time.
-    if (variant == GemmVariant::wide) depth_block = 8;
+    // B is read from memory, in a few long runs at a time.
     if (variant == GemmVariant::dots) {
       depth_block = even_block(outline.depth, stack_room.a / (outline.rows == 1 ? 1 : few_rows), 16);
     }

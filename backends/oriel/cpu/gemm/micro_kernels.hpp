@@ -65,8 +65,12 @@ template <Index Rows, Index Vectors>
 #endif
 }
 
-/// Sums `Rows` rows by `Vectors` vectors in registers, one k after another. It reads whole vectors of B.
-template <Index Rows, Index Vectors, class T>
+/// Whether a tile of at most half a vector's columns has kernels of its own. Zen 4 takes two turns for a whole vector.
+inline constexpr bool has_half_tiles = Floats::lanes == 16;
+
+/// Sums `Rows` rows by `Vectors` vectors in registers, one k after another. It reads whole vectors of B, or if it is
+/// `Halved`, the first half of one.
+template <Index Rows, Index Vectors, class T, bool Halved = false>
 class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
@@ -131,6 +135,17 @@ class RegisterTile {
       prefetch<bytes, 2>(strip.to + row * strip.to_pitch + column);
       if (strip.earlier != nullptr) prefetch<bytes, 2>(strip.earlier + row * strip.earlier_pitch + column);
       if (column < strip.depth) prefetch<bytes, 2>(strip.a + column, 4 * (Rows + row) * strip.a_pitch);
+    }
+  }
+
+  template <class ElementOfA>
+  static void step(Sums& sums, const std::byte* b, ElementOfA a) requires Halved {
+    using Half = Vector<float, Floats::vector_bytes / 2>;
+    const auto across = read_unaligned<Half>(b);
+#pragma GCC unroll 8
+    for (Index row = 0; row < Rows; ++row) {
+      const Half factor = a(row) - Half{};
+      asm volatile("vfmadd231ps {%2, %1, %t0|%t0, %1, %2}" : "+v"(sums[row].native) : "v"(factor), "v"(across));
     }
   }
 
