@@ -62,6 +62,7 @@ class SharedWorkers {
   [[gnu::noinline]] ~SharedWorkers() = default;
 
   [[nodiscard]] Workers* get() const { return workers_.get(); }
+  [[nodiscard]] const std::shared_ptr<Workers>& owner() const { return workers_; }
 
  private:
   std::shared_ptr<Workers> workers_;

@@ -265,7 +265,7 @@ TEST_CASE("rows may lie 2^32 bytes, or 2^32 elements, apart", "[memory]") {
 
 TEST_CASE("tensors and kernels outlive their device, and kernels the tensors they were configured on", "[threads]") {
   std::optional<Cpu> pool(Cpu({.threads = 3}));
-  const std::weak_ptr<void> threads = workers_of(*pool);
+  const std::weak_ptr<void> threads = workers_of(*pool).owner();
   Tensor x = filled(*pool, {512, 256}, 1);
   std::optional<oriel::Softmax<Cpu, float>> kernel(std::in_place, *pool, Tensor(*pool, x.shape()).info(), x.info());
   pool.reset();
