@@ -43,6 +43,7 @@ struct Box {
       for (Index axis = 0; axis < max_rank; ++axis)
         operand.strides[axis] = extents[axis] > 1 ? space.inner_stride(i, axis) : 0;
       if (addresses == nullptr) {
+        operand.first = {};
         operand.first = {nullptr, round_up(-region(i).lowest * size_of(operand.type), packet_bytes), driver.owner()};
       } else {
         driver.check_owner(addresses[i]);
@@ -90,11 +91,14 @@ struct Box {
 
   [[nodiscard]] Region region(Index operand, Index width = 1, Layout layout = Layout::any) const {
     const Strided& own = operands[operand];
-    Region region{own.first, own.type, smaller_of(own.reach, 0), larger_of(own.reach, 0), own.written, width, layout};
+    Index lowest = smaller_of(own.reach, 0);
+    Index highest = larger_of(own.reach, 0);
     for (Index axis = 0; axis < rank; ++axis) {
-      (own.strides[axis] < 0 ? region.lowest : region.highest) += own.strides[axis] * (extents[axis] - 1);
+      const Index span = own.strides[axis] * (extents[axis] - 1);
+      lowest += smaller_of(span, 0);
+      highest += larger_of(span, 0);
     }
-    return region;
+    return {own.first, own.type, lowest, highest, own.written, width, layout};
   }
 
   /// What holds for all of an operand's packets, if they run along `axis` from index 0.
@@ -109,17 +113,22 @@ struct Box {
   Index rank = 0;
   PerAxis extents{};
   Index count = 0;
-  Array<Strided, max_buffers> operands;
+  Uncleared<Strided, max_buffers> operands;
 };
 
 /// The regions of one launch.
 class Regions {
  public:
-  void add(const Region& region) { regions_[count_++] = region; }
+  void add(const Region& region) {
+    // By members, since a copy of the whole waits for the stores that have just made it.
+    const auto& [first, type, lowest, highest, written, width, layout] = region;
+    regions_[count_++] = {{first.base, first.offset, first.owner}, type, lowest, highest, written, width, layout};
+  }
+
   operator std::span<const Region>() const { return {regions_.data(), static_cast<std::size_t>(count_)}; }
 
  private:
-  Array<Region, max_buffers> regions_;
+  Uncleared<Region, max_buffers> regions_;
   Index count_ = 0;
 };
 

@@ -86,7 +86,7 @@ class GemmPlan : public Plan {
 
   void run_placed(const GemmProblem& part, const Epilogue& epilogue, const Address* addresses) const {
     // With K of 0, A and B have no memory, and so belong to no device.
-    Array<Address, max_buffers> owned;
+    Uncleared<Address, max_buffers> owned;
     for (Index i = 0; i < part.space.operand_count; ++i) {
       owned[i] = addresses[part.depth == 0 && i < GemmProblem::first_epilogue_tensor ? 0 : i];
     }

@@ -11,6 +11,7 @@
 #include "oriel/gpu/runtime/driver.hpp"
 #include "oriel/gpu/writer/function.hpp"
 #include "oriel/gpu/writer/region.hpp"
+#include "oriel/gpu/writer/uncleared.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -130,15 +131,15 @@ class Interface {
   [[nodiscard]] Index buffer_of(Index operand) const { return buffer_of_[operand]; }
   [[nodiscard]] bool loops() const { return loops_; }
   [[nodiscard]] bool long_offsets() const { return long_offsets_; }
-  [[nodiscard]] std::span<const Binding> bindings() const { return first(bindings_, buffer_count_); }
-  [[nodiscard]] std::span<const std::uint32_t> words() const { return first(words_, word_count_); }
-  [[nodiscard]] std::span<const Entry> entries() const { return first(entries_, entry_count_); }
+  [[nodiscard]] std::span<const Binding> bindings() const { return first(bindings_.data(), buffer_count_); }
+  [[nodiscard]] std::span<const std::uint32_t> words() const { return first(words_.data(), word_count_); }
+  [[nodiscard]] std::span<const Entry> entries() const { return first(entries_.data(), entry_count_); }
   [[nodiscard]] ProgramKey key() const { return {mixed(key_.low, static_cast<std::uint64_t>(word_count_)), key_.high}; }
 
  private:
-  template <class T, Index N>
-  static std::span<const T> first(const Array<T, N>& items, Index count) {
-    return {items.data(), static_cast<std::size_t>(count)};
+  template <class T>
+  static std::span<const T> first(const T* items, Index count) {
+    return {items, static_cast<std::size_t>(count)};
   }
 
   // Views of one buffer share a binding only when they must, so that the program does not depend on the addresses.
@@ -147,9 +148,11 @@ class Interface {
     const Binding binding = driver_.binding(own.begin(), own.bytes());
     Index buffer = operand_count() > driver_.limits().buffers ? 0 : buffer_count_;
     while (buffer < buffer_count_ && bindings_[buffer].buffer != binding.buffer) ++buffer;
-    if (buffer == buffer_count_) bindings_[buffer_count_++] = binding;
+    const bool is_new = buffer == buffer_count_;
     Binding& shared = bindings_[buffer];
-    shared = {binding.buffer, smaller_of(shared.begin, binding.begin), larger_of(shared.end, binding.end)};
+    shared = {binding.buffer, is_new ? binding.begin : smaller_of(shared.begin, binding.begin),
+              is_new ? binding.end : larger_of(shared.end, binding.end)};
+    buffer_count_ += is_new ? 1 : 0;
     buffer_of_[operand] = buffer;
 
     check_limit("a storage block's size in bytes", shared.end - shared.begin, "block_bytes", largest_block(driver_));
@@ -183,7 +186,7 @@ class Interface {
   Index word_count_ = 0;
   Index entry_count_ = 0;
   Array<Index, max_buffers> buffer_of_;
-  Array<Binding, max_buffers> bindings_;
+  Uncleared<Binding, max_buffers> bindings_;
   Array<std::uint32_t, max_argument_words> words_;
   Array<Entry, max_argument_words + 64> entries_;
 };
