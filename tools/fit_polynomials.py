@@ -6,7 +6,7 @@ Needs NumPy, SciPy and clang-format. Run it with no arguments, then run the accu
 
 import subprocess
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -146,10 +146,31 @@ FITS = [
 ]
 
 
+def softplus_fit(n: int) -> Fit:
+    def scaled(r: Array) -> Array:
+        return np.asarray(np.log1p(np.exp(-r) / 2**n) * 2**n)
+
+    return Fit("", "", 6, (-HALF_OCTAVE if n > 0 else 0, HALF_OCTAVE), scaled, lambda r: 1 / scaled(r))
+
+
+def literals(values: Iterable[float]) -> str:
+    return ", ".join(f"{np.format_float_scientific(np.float32(value))}F" for value in values)
+
+
 def declaration(fit: Fit) -> str:
     coefficients, error = solve(fit)
-    literals = ", ".join(f"{np.format_float_scientific(np.float32(c))}F" for c in coefficients)
-    return f"/// {fit.meaning} Fitting error {error:.1e}.\ninline constexpr std::array {fit.name}{{{literals}}};\n"
+    comment = f"/// {fit.meaning} Fitting error {error:.1e}."
+    return f"{comment}\ninline constexpr std::array {fit.name}{{{literals(coefficients)}}};\n"
+
+
+def softplus_table() -> str:
+    polynomials, errors = zip(*(solve(softplus_fit(n)) for n in reversed(range(32))))
+    rows = ", ".join(f"{{{literals(row)}}}" for row in zip(*polynomials))
+    return (
+        "/// ln(1 + 2^-n e^-r) = 2^-n P(r) for |r| <= ln(2) / 2. P is column 31 - n, and the first for any larger n.\n"
+        f"/// Fitting error {max(errors):.1e}.\n"
+        f"alignas(64) inline constexpr std::array<std::array<float, 32>, {len(polynomials[0])}> softplus{{{{{rows}}}}};\n"
+    )
 
 
 def main() -> None:
@@ -162,7 +183,8 @@ def main() -> None:
 
         #include "oriel/core/config.hpp"
         """
-    parts = [textwrap.dedent(head), f"{namespace} {{\n", *map(declaration, FITS), f"}}  // {namespace}\n"]
+    body = [*map(declaration, FITS), softplus_table()]
+    parts = [textwrap.dedent(head), f"{namespace} {{\n", *body, f"}}  // {namespace}\n"]
     OUTPUT.write_text("\n".join(parts))
     subprocess.run(["clang-format", "-i", OUTPUT], check=True)
 

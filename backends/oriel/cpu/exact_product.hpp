@@ -74,7 +74,7 @@ Integers<Lane> fit(Integers<Lane> x) {
     const auto lower = Integers<Lane>{} + static_cast<Lane>(larger_of(OutLimits::lowest(), LaneLimits::lowest()));
     const auto upper = Integers<Lane>{} + static_cast<Lane>(smaller_of((OutLimits::max)(), (LaneLimits::max)()));
     if constexpr (std::is_signed_v<Lane>) x = x < lower ? lower : x;
-    return x < upper ? x : upper;
+    return x > upper ? upper : x;
   }
 }
 
@@ -122,15 +122,20 @@ void multiply_exactly(typename Product::Result* out, const typename Product::Fir
   using Result = typename Product::Result;
   // Wrapping keeps the low bits, whatever their sign.
   using Out = std::conditional_t<Product::overflow == Overflow::wrap, std::make_unsigned_t<Result>, Result>;
-  const auto run = [=](auto divide) {
-    multiply_lanes<Lane>(
-        reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), distant,
-        [divide](Integers<Lane> product) { return fit<Product::overflow, Lane, Out>(divide(product)); });
+  const auto run = [=](auto finish) {
+    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), distant, finish);
   };
   if (shift == shift_for_255) {
-    run([](Integers<Lane> product) { return divide_by_255<Product::rounding, Lane>(product); });
+    run([](Integers<Lane> product) {
+      // The product of two unsigned bytes, over 255, is one again.
+      constexpr bool fits = std::same_as<Lane, std::uint16_t> && (std::numeric_limits<Out>::max)() >= 255;
+      const Integers<Lane> quotient = divide_by_255<Product::rounding, Lane>(product);
+      return fits ? quotient : fit<Product::overflow, Lane, Out>(quotient);
+    });
   } else {
-    run([shift](Integers<Lane> product) { return divide_by_power_of_two<Product::rounding, Lane>(product, shift); });
+    run([shift](Integers<Lane> product) {
+      return fit<Product::overflow, Lane, Out>(divide_by_power_of_two<Product::rounding, Lane>(product, shift));
+    });
   }
 }
 

@@ -139,13 +139,17 @@ struct Elu {
 struct Softplus {
   template <Value V>
   static V apply(V x) {
-    // This is max(x, 0) + ln(1 + e) for e = e^-|x|, and ln(1 + e) = 2 atanh(w / 2) for w = e / (1 + e / 2).
-    const detail::Ratio<V> e = detail::decay(detail::at_most(math::abs(x), 88.0F), 2);
-    const V above = e.power * e.above;
-    const V w = above / math::fma(above, 0.5F, e.below);
-    const V square = detail::normal_square(w);
-    return math::fma(w, square * detail::polynomial(square, detail::coefficients::atanh), w) +
-           detail::at_least(x, 0.0F);
+    if constexpr (requires { V::softplus(x); }) {
+      return V::softplus(x);
+    } else {
+      // This is max(x, 0) + ln(1 + e) for e = e^-|x|, and ln(1 + e) = 2 atanh(w / 2) for w = e / (1 + e / 2).
+      const detail::Ratio<V> e = detail::decay(detail::at_most(math::abs(x), 88.0F), 2);
+      const V above = e.power * e.above;
+      const V w = above / math::fma(above, 0.5F, e.below);
+      const V square = detail::normal_square(w);
+      return math::fma(w, square * detail::polynomial(square, detail::coefficients::atanh), w) +
+             detail::at_least(x, 0.0F);
+    }
   }
   auto operator()(ValueOrNumber auto x) const { return detail::activate(*this, x); }
 };

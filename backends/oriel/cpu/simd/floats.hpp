@@ -120,6 +120,21 @@ struct Floats : ValueBase<Floats, NativeFloats> {
     }
     return Floats(isa::scale_or_zero(fma(power, fraction, 1.0F).native, u.native, -120.0F));
   }
+
+  /// Each octave of `e^-|x|` has its own polynomial, which saves the division.
+  static Floats softplus(Floats x) {
+    const Floats size(isa::capped_size(x.native, 88.0F));
+    const Floats shifted = fma(size, -log2_e, exponent_shifter);
+    const Floats exponent = shifted - exponent_shifter;
+    const Floats r = fma(exponent, ln2_low, fma(exponent, ln2_high, size));
+    const Floats column = at_least(shifted, exponent_shifter - 31);
+    const auto& table = coefficients::softplus;
+    Floats scaled(isa::look_up(table.back().data(), column.native));
+#pragma GCC unroll 8
+    for (std::size_t i = table.size() - 1; i > 0; --i)
+      scaled = fma(scaled, r, Floats(isa::look_up(table[i - 1].data(), column.native)));
+    return fma(scaled, from_bits(shifted.bits() << 23U), at_least(x, 0.0F));
+  }
 #else
   static Floats zero_where(Mask mask, Floats x) { return from_bits(x.bits() & ~bits_as<Bits>(mask.batch.data)); }
 #endif

@@ -41,6 +41,17 @@ inline Register scale_or_zero(Register x, Register exponent, float least) {
   return _mm512_maskz_scalef_ps(_mm512_cmp_ps_mask(exponent, _mm512_set1_ps(least), _CMP_NLT_UQ), x, exponent);
 }
 
+/// The smaller of `|x|` and `bound`.
+inline Register capped_size(Register x, float bound) {
+  constexpr int smaller_size_without_sign = 0b1010;
+  return _mm512_maskz_range_ps(all, x, _mm512_set1_ps(bound), smaller_size_without_sign);
+}
+
+/// The entry, of 32 aligned ones, that the lowest five bits of each lane name.
+inline Register look_up(const float* table, Register bits) {
+  return _mm512_permutex2var_ps(_mm512_load_ps(table), _mm512_castps_si512(bits), _mm512_load_ps(table + 16));
+}
+
 template <class Wide, class T>
 Packet<64> widen(Packet<64 / sizeof(Wide) * sizeof(T)> packet) {
   if constexpr (sizeof(Wide) == 2) {
