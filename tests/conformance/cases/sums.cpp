@@ -17,6 +17,17 @@ TEST_CASE("Gemm is right on both sides of every tile's size", "[gemm]") {
   }
 }
 
+TEST_CASE("A few rows by a wide B are right for odd and even counts of panels", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 5);
+    for (const Index rows : {1, 2, 3, 4}) {
+      for (const Index columns : {128, 136, 144, 160, 192, 203}) {
+        if (sample.next()) verify(dense_gemm(instance, rows, 53, columns));
+      }
+    }
+  }
+}
+
 TEST_CASE("Gemm takes any layout, and any window of it", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 47);

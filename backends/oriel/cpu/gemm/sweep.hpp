@@ -29,7 +29,8 @@ class Sweep {
   static constexpr Index lanes = Floats::lanes;
   static constexpr Index depth = 8;
   static constexpr Index width = Rows <= 2 ? 4096 : 2048;
-  static constexpr Index vectors = smaller_of(cache_line / Floats::vector_bytes, Rows <= 2 ? 4 : 2);
+  static constexpr Index vectors = smaller_of(cache_line / Floats::vector_bytes, Rows <= 2 ? geometry.vectors : 2);
+  static_assert(panel_width % (vectors * lanes) == 0, "a step must not reach past the last panel");
   using Sums = Array<Floats, Rows * vectors>;
 
   /// The sums of one step along the rows lie together.
