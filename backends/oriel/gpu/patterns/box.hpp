@@ -43,7 +43,7 @@ struct Box {
       for (Index axis = 0; axis < max_rank; ++axis)
         operand.strides[axis] = extents[axis] > 1 ? space.inner_stride(i, axis) : 0;
       if (addresses == nullptr) {
-        operand.first = {};
+        operand.first = {};  // `region` reads it.
         operand.first = {nullptr, round_up(-region(i).lowest * size_of(operand.type), packet_bytes), driver.owner()};
       } else {
         driver.check_owner(addresses[i]);
