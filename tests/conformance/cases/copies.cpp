@@ -83,6 +83,22 @@ TEST_CASE("Large copies are right on threads, and when they stream", "[copy][lar
   }
 }
 
+TEST_CASE("Large parts are right whatever their count, alignment and layouts", "[copy][stack][large]") {
+  for (const Instance& instance : instances({Kernel::stack, Kernel::unstack})) {
+    const Type type = instance.form.outputs[0];
+    if (type != Type::f32 && type != Type::u8) continue;
+    Sample sample(instance, 1, 4);
+    if (sample.next()) verify(stack_call(instance, dense({2, 1 << 20}), 0));
+    // Neighbouring slots share words at both ends of each row.
+    Call call = stack_call(instance, dense({1021, 5, 1031}), 1);
+    std::vector<Operand>& parts = instance.form.kernel == Kernel::unstack ? call.outputs : call.inputs;
+    parts[1] = skewed(parts[1].shape);
+    parts[2] = parts[2].reversed(1);
+    parts[4] = pitched(parts[4].shape);
+    if (sample.next()) verify(Call(instance, call.inputs, call.outputs, call.options));
+  }
+}
+
 TEST_CASE("Take picks rows of any length, and gives zeros outside the table", "[copy][take]") {
   for (const Instance& instance : instances({Kernel::take})) {
     Sample sample(instance, 19);

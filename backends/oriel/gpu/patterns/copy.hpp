@@ -1,6 +1,7 @@
 // The copy pattern on a GPU: which variant serves a problem, and how the problem is laid out for it.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "oriel/fusion/patterns/copy.hpp"
@@ -89,7 +90,11 @@ class CopyPlan : public Plan {
     prepare(configured(), shape);
     make_room_for_reach(configured().operands[0]);
     const bool tiled = static_cast<CopyVariant>(variant().id) <= CopyVariant::transpose;
-    configure(tiled ? defaults_for(driver()).tiles : elementwise_defaults(driver(), shape.large),
+    const bool merging = shape.large && problem.parts() > 1;
+    const Defaults defaults = defaults_for(driver());
+    configure(tiled     ? defaults.tiles
+              : merging ? defaults.merging
+                        : elementwise_defaults(driver(), shape.large),
               tiled ? 1 : most_streaming_packets, [shape](Launcher& launcher, Box& box, const Sizes& sizes) {
                 return variant_of(copy_table, launch(launcher, box, sizes, shape, {}));
               });
@@ -150,6 +155,10 @@ class CopyPlan : public Plan {
 
     if (box.count == 1) launch_elementwise(launcher, box, sizes, shape.large, FillTask{value});
     CopyVariant used = shape.large ? CopyVariant::streaming : CopyVariant::general;
+    if (shape.large && selected != CopyVariant::transpose) {
+      stream_parts(launcher, box, sizes, shape.slot_stride);
+      return used;
+    }
     for (Index part = 1; part < box.count; ++part) {
       Box pair = pair_of(box, part, shape.slot_stride);
       if (selected == CopyVariant::transpose && box.operands[part].strides[shape.crossing_axis] == 1) {
@@ -162,6 +171,24 @@ class CopyPlan : public Plan {
       }
     }
     return used;
+  }
+
+  /// A few parts share each launch, because a launch ends with a wait for its slowest core.
+  static void stream_parts(Launcher& launcher, const Box& box, const Sizes& sizes, Index slot_stride) {
+    constexpr Index most_words_of_a_part = 64;
+    const GpuLimits& limits = launcher.driver().limits();
+    const Index room = smaller_of(limits.buffers / 2, limits.argument_words / most_words_of_a_part);
+    const Index most = std::clamp<Index>(room, 1, 4);
+    Box pairs = box;
+    for (Index part = 1; part < box.count;) {
+      const Index left = box.count - part;
+      const Index jobs = divide_up(left, divide_up(left, most));
+      for (pairs.count = 0; pairs.count < 2 * jobs; ++part) {
+        const Box pair = pair_of(box, part, slot_stride);
+        for (const Index i : {0, 1}) pairs.operands[pairs.count++] = pair.operands[i];
+      }
+      launch_elementwise(launcher, pairs, sizes, true, CopyTask{}, jobs);
+    }
   }
 
   /// One part and its slot of the whole, with the output first.

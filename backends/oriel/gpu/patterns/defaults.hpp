@@ -25,7 +25,7 @@ struct Defaults {
   Sizes long_rows{256, 4};  ///< Its group size is also the most for rows in registers.
   Sizes strided_rows{128, 16};
   Index busy_invocations = Index{1} << 15;   ///< Long rows are split until a launch has this many.
-  Sizes merging = streaming;                 ///< Large maps of several inputs that are not broadcast.
+  Sizes merging = streaming;                 ///< Large maps and copies of several whole inputs.
   Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
 };
 

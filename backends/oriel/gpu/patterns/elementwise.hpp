@@ -17,44 +17,64 @@ inline Sizes elementwise_defaults(const Driver& driver, bool streaming) {
   return streaming ? defaults_for(driver).streaming : defaults_for(driver).general;
 }
 
-/// All loads come before the first store, which the compiler could not arrange, since the output may be an input.
-inline std::string elementwise_body(const Walk& walk, Index operands, const std::string& compute) {
-  return filled(
-      R"(int counts[PACKETS];
+/// One job, on the `operands` from `output` on. All its loads come before its first store, which the compiler could
+/// not arrange, since the output may be an input.
+inline std::string elementwise_job(const Walk& walk, Index output, Index operands, const std::string& compute) {
+  std::string load;
+  for (Index input = 1; input < operands; ++input) {
+    load += filled("raw_x${input}[k] = peek_x${i}(at_x${i} + column * stride0_x${i}, stride0_x${i}, counts[k]);\n",
+                   {{"input", input}, {"i", output + input}});
+  }
+  return filled(R"(int counts[PACKETS];
                    Offset targets[PACKETS];
                    ${declare}
                    UNROLL for (int k = 0; k < PACKETS; ++k) {
                      int item = (GROUP_INDEX * PACKETS + k) * GROUP_SIZE + LOCAL_INDEX;
                      ${locate}
                      // A row's first packet is cut short if that aligns the output's others.
-                     int start = index0 * WIDTH - int(at_x0 & alignment);
+                     int start = index0 * WIDTH - int(at_x${out} & alignment);
                      bool is_cut = alignment != 0 && start < 0;
                      int column = is_cut ? 0 : start;
                      counts[k] = item >= items ? 0 : (is_cut ? start + WIDTH : columns) - column;
-                     targets[k] = at_x0 + column * stride0_x0;
+                     targets[k] = at_x${out} + column * stride0_x${out};
                      ${load}
                    }
                    UNROLL for (int k = 0; k < PACKETS; ++k) {
                      ${compute}
-                     store_x0(targets[k], stride0_x0, counts[k], result);
+                     store_x${out}(targets[k], stride0_x${out}, counts[k], result);
                    })",
-      {{"declare", repeated("uvec4 raw_x${i}[PACKETS];\n", 1, operands)},
-       {"locate", walk.locate(0, operands)},
-       {"load", repeated("raw_x${i}[k] = peek_x${i}(at_x${i} + column * stride0_x${i}, stride0_x${i}, counts[k]);\n", 1,
-                         operands)},
-       {"compute", compute}});
+                {{"out", output},
+                 {"declare", repeated("uvec4 raw_x${i}[PACKETS];\n", 1, operands)},
+                 {"locate", walk.locate(output, output + operands)},
+                 {"load", load},
+                 {"compute", compute}});
+}
+
+inline std::string elementwise_body(const Walk& walk, Index jobs, Index operands, const std::string& compute) {
+  if (jobs == 1) return elementwise_job(walk, 0, operands, compute);
+  std::string body;
+  for (Index job = 0; job < jobs; ++job)
+    body += filled("{\n${job}\n}\n", {{"job", elementwise_job(walk, job * operands, operands, compute)}});
+  return body;
 }
 
 /// Runs `task` over a box whose operand 0 is the output. A task has:
 ///
 /// - `name`, and `declare(Interface&)` for its own arguments;
 /// - `compute(Writer&)`, which gives lines that set `uvec4 result` from each input's `raw_x<i>[k]`.
+///
+/// With several `jobs`, the box has that many sets of an output and its inputs, and each invocation works on all.
 template <class Task>
-void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool streaming, const Task& task) {
+void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool streaming, const Task& task,
+                        Index jobs = 1) {
+  const Index operands = whole.count / jobs;
   const Index width = smaller_of(packet_bytes / whole.largest_element(), streaming ? packet_bytes : 4);
   const Index per_group = sizes.group_size * sizes.packets;
   const auto aligns = [&](const Box& box) {
-    return box.operands[0].strides[0] == 1 && box.extents[0] >= 4 * width && box.layout(0, width) != Layout::dense;
+    for (Index output = 0; output < box.count && box.extents[0] >= 4 * width; output += operands) {
+      if (box.operands[output].strides[0] == 1 && box.layout(output, width) != Layout::dense) return true;
+    }
+    return false;
   };
   const auto walk_of = [&](const Box& box) {
     return Walk(box, divide_up(box.extents[0] + (aligns(box) ? width - 1 : 0), width));
@@ -79,7 +99,7 @@ void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool
     walk.declare(call, streaming);
     task.declare(call);
     launcher.launch(call, sizes.group_size, divide_up(walk.items(), per_group),
-                    [&](Writer& writer) { return elementwise_body(walk, box.count, task.compute(writer)); });
+                    [&](Writer& writer) { return elementwise_body(walk, jobs, operands, task.compute(writer)); });
   });
 }
 
