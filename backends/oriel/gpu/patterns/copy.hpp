@@ -90,11 +90,7 @@ class CopyPlan : public Plan {
     prepare(configured(), shape);
     make_room_for_reach(configured().operands[0]);
     const bool tiled = static_cast<CopyVariant>(variant().id) <= CopyVariant::transpose;
-    const bool merging = shape.large && problem.parts() > 1;
-    const Defaults defaults = defaults_for(driver());
-    configure(tiled     ? defaults.tiles
-              : merging ? defaults.merging
-                        : elementwise_defaults(driver(), shape.large),
+    configure(tiled ? defaults_for(driver()).tiles : untiled_sizes(shape, problem.parts()),
               tiled ? 1 : most_streaming_packets, [shape](Launcher& launcher, Box& box, const Sizes& sizes) {
                 return variant_of(copy_table, launch(launcher, box, sizes, shape, {}));
               });
@@ -128,6 +124,13 @@ class CopyPlan : public Plan {
   }
 
  private:
+  [[nodiscard]] Sizes untiled_sizes(const CopyShape& shape, Index parts) const {
+    if (!shape.large || parts < 2) return elementwise_defaults(driver(), shape.large);
+    Sizes sizes = defaults_for(driver()).merging;
+    sizes.packets = 1;  // An invocation already has one of each part.
+    return sizes;
+  }
+
   /// Keeps an operand of the configured box, whose slots may run backwards, clear of negative offsets.
   static void make_room_for_reach(Strided& operand) {
     operand.first.offset += round_up(-smaller_of(operand.reach, 0), packet_bytes) * size_of(operand.type);
