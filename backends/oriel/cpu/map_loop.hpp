@@ -22,7 +22,7 @@ template <class T>
 
 /// Fills `out[0..count)` with `compute(at, vector, read)`, the vector that starts at `at + vector * lanes`. `vector` is
 /// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, looks_ahead)`
-/// comes before each `Unroll` whole vectors, and is told whether to prefetch for them.
+/// comes after each `Unroll` whole vectors, and is told whether to prefetch for later ones.
 template <Index Unroll, class T, class Compute, class Alongside>
 [[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
                                            const Alongside& alongside) {
@@ -44,9 +44,7 @@ template <Index Unroll, class T, class Compute, class Alongside>
       at += left;
     }
     for (const Index last = count - step; at <= last; at += step) {
-      const Index place = traffic == Traffic::streamed ? order(at) : at;
-      alongside(place, looks_ahead);
-      if (looks_ahead && traffic == Traffic::distant) look_ahead<step * size>(out + at);
+      const Index place = order(at);
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
       for (Index i = 0; i < Unroll; ++i)
@@ -58,6 +56,9 @@ template <Index Unroll, class T, class Compute, class Alongside>
 #pragma GCC unroll 4
         for (Index i = 0; i < Unroll; ++i) write_packet<stored_bytes<T>>(out + at + i * lanes, packets[i]);
       }
+      // These come last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
+      alongside(place, looks_ahead);
+      if (looks_ahead && traffic == Traffic::distant) look_ahead<step * size>(out + at);
     }
   }
 }

@@ -58,8 +58,10 @@ V exp_scaled(V r, V n) {
 /// `e^(2 r / unit) = (c + r) / (c - r)`, in fewer steps than a polynomial for a function that divides anyway.
 template <Value V>
 V exp_ratio_centre(V r, float unit) {
+  constexpr float second = coefficients::coth[0];
+  constexpr float fourth = coefficients::coth[1];
   const V square = r * r;
-  const V slope = math::fma(square, coefficients::coth[1] / (unit * unit * unit), coefficients::coth[0] / unit);
+  const V slope = math::fma(square, fourth / (unit * unit * unit), second / unit);
   return math::fma(square, slope, unit);
 }
 
