@@ -44,6 +44,19 @@ inline constexpr bool has_byte_shuffle = true;
 inline constexpr bool has_byte_shuffle = false;
 #endif
 
+/// A register whose 32-bit lanes have these 16-bit values as their upper halves, and the reverse.
+#if defined(__AVX2__) && !defined(ORIEL_SIMD_AVX512)
+using isa::narrow_high;
+using isa::widen_high;
+#else
+inline Packet<isa::vector_bytes> widen_high(Packet<isa::vector_bytes / 2> packet) {
+  return bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(isa::widen<std::int32_t, std::uint16_t>(packet)) << 16U);
+}
+inline Packet<isa::vector_bytes / 2> narrow_high(Packet<isa::vector_bytes> packet) {
+  return isa::narrow<std::uint16_t, std::int32_t>(bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(packet) >> 16U));
+}
+#endif
+
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu
 
 #undef ORIEL_SIMD

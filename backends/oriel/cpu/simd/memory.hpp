@@ -19,7 +19,7 @@ Floats decode(Packet<stored_bytes<T>> packet) {
   } else if constexpr (std::same_as<T, half>) {
     return Floats(isa::from_half(packet));
   } else if constexpr (std::same_as<T, bfloat16>) {
-    return Floats::from_bits(lanes_of<std::uint32_t>(isa::widen<std::int32_t, std::uint16_t>(packet)) << 16U);
+    return Floats::from_bits(widen_high(packet));
   } else {
     return Floats::from_integers(isa::widen<std::int32_t, T>(packet));
   }
@@ -36,7 +36,7 @@ Packet<stored_bytes<T>> encode(Floats x) {
     const Floats rounded = Floats::from_bits(x.bits() + 0x7FFFU + ((x.bits() >> 16U) & 1U));
     // Rounding would carry a NaN with only low payload bits into an infinity.
     const Floats chosen = Floats::select(Floats::is_nan(x), Floats::from_bits(x.bits() | 0x400000U), rounded);
-    return isa::narrow<std::uint16_t, std::int32_t>(bits_as<Whole>(chosen.bits() >> 16U));
+    return narrow_high(bits_as<Whole>(chosen.native));
   } else {
     const Floats bounded = detail::clamp(x, std::numeric_limits<T>::lowest(), (std::numeric_limits<T>::max)());
 #ifdef __aarch64__

@@ -51,6 +51,19 @@ Packet<16> narrow(Packet<32> packet) {
   return sse::narrow_pair<T, Wide>(_mm256_castsi256_si128(packet), _mm256_extractf128_si256(packet, 1));
 }
 
+#ifdef __AVX2__
+// A byte shuffle does the shift too. An index of -1 gives zero.
+inline Packet<32> widen_high(Packet<16> packet) {
+  const __m256i places = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706,  //
+                                           -1, 0x0908, -1, 0x0B0A, -1, 0x0D0C, -1, 0x0F0E);
+  return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(packet), places);
+}
+inline Packet<16> narrow_high(Packet<32> packet) {
+  const __m256i halves = _mm256_shuffle_epi8(packet, _mm256_set1_epi64x(0x0F0E0B0A07060302));
+  return _mm256_castsi256_si128(_mm256_permute4x64_epi64(halves, 0b1000));
+}
+#endif
+
 #ifdef __F16C__
 inline Register from_half(Packet<16> halves) { return _mm256_cvtph_ps(halves); }
 inline Packet<16> to_half(Register x) { return _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT); }
