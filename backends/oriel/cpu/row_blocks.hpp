@@ -71,6 +71,7 @@ class RowBlocks {
   }
 
   [[gnu::noinline]] void run() {
+    if (streams() && shares_page_offset(scratch_.data(), operands_[0].at)) scratch_start_ = page_bytes / 8;
     if (drains()) return run_draining();
     if (pipelines()) return run_pipeline();
     for (row_ = 0; row_ < patch_rows_; row_ += block_rows_) {
@@ -126,7 +127,7 @@ class RowBlocks {
       if (row_ > 0) {
         auto* output = operands_[0].row<float>(row_ - 1);
         const Index head = bytes_to_boundary(output, cache_line) / 4;
-        drain = {scratch_.data() + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
+        drain = {scratch().row<float>(0) + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
         const auto finish_edge = [&](Index first, Index end) {
           count_ = end - first;
           if (count_ > 0) job_.finish(make_pass(scratch().from(0, first), Tile::of(output + first, 0), settled(1)));
@@ -317,7 +318,7 @@ class RowBlocks {
   }
   [[nodiscard]] bool streams() const { return job_.traffic == Traffic::streamed; }
   [[nodiscard]] Index last_stage() const { return job_.passes->stage_count - 1; }
-  Tile scratch() { return Tile::of(scratch_.data(), pitch_); }
+  Tile scratch() { return Tile::of(scratch_.data() + scratch_start_, pitch_); }
   float* settled(Index stage) { return settled_.data() + stage * most_rows; }
   float* level(Index depth) { return levels_.data() + depth * level_floats; }
 
@@ -328,6 +329,7 @@ class RowBlocks {
   Index piece_;
   Index block_rows_;
   Index pitch_;
+  Index scratch_start_ = 0;
   Index row_ = 0;    // The block's first row,
   Index rows_ = 0;   // and how many it has.
   Index first_ = 0;  // The piece's first element,
@@ -335,7 +337,7 @@ class RowBlocks {
   Array<Tile, 2 * Mapper::max_tiles> operands_;
   Array<Tile, Mapper::max_tiles> tiles_;
   alignas(cache_line) Array<float, level_floats> settled_;
-  alignas(cache_line) Array<float, block_floats> scratch_;
+  alignas(cache_line) Array<float, block_floats + page_bytes / 8> scratch_;
   alignas(cache_line) Array<float, levels * level_floats> levels_;
 };
 

@@ -133,10 +133,11 @@ class PassesOf {
         BlockSums<Stage> sums;
         for (const Index end = smaller_of(at + terms_per_block * step, whole); at < end; at += step) {
           if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
-          if (Keeps && at < pass.drain.count) drain(pass.drain, at, k.data());
           Array<Floats, 4> values;
 #pragma GCC unroll 4
           for (Index i = 0; i < 4; ++i) values[i] = advanced<P, S>(load(from + at + i * lanes), settled, k.data());
+          // After the loads, as the input often has the output's offset in its pages.
+          if (Keeps && at < pass.drain.count) drain(pass.drain, at, k.data());
 #pragma GCC unroll 4
           for (Index i = 0; i < 4; ++i) {
             if (Keeps) store(to + at + i * lanes, values[i]);

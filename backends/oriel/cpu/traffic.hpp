@@ -8,6 +8,7 @@
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 inline constexpr Index cache_line = 64;
+inline constexpr Index page_bytes = 4096;
 
 enum class Traffic : std::uint8_t {
   cached,   ///< The operands are near. Prefetches would only take the place of loads.
@@ -43,6 +44,13 @@ inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hide
 /// The bytes from `pointer` up to the next multiple of `alignment`.
 inline Index bytes_to_boundary(const void* pointer, Index alignment) {
   return static_cast<Index>(-std::bit_cast<std::uintptr_t>(pointer) % static_cast<std::uintptr_t>(alignment));
+}
+
+/// Whether two places lie within a quarter of a page of the same offset in their pages. On AMD's cores a load waits for
+/// a streaming store at the same offset in any other page, which makes a loop up to five times as slow.
+inline bool shares_page_offset(const void* a, const void* b) {
+  const Index apart = magnitude(bytes_to_boundary(a, page_bytes) - bytes_to_boundary(b, page_bytes));
+  return smaller_of(apart, page_bytes - apart) < page_bytes / 4;
 }
 
 /// Prefetches `Bytes` bytes, `distance` after `place`, into the cache of that `Level`. They need not exist.
@@ -96,8 +104,8 @@ class Quarters {
     return quarter < 128 && !looking_ahead_pays() ? 0 : skewed(quarter);
   }
 
-  /// The most steps, up to `steps`, that put the four places at different offsets in their pages. On AMD's cores a load
-  /// waits for a streaming store at the same offset in any other page, which makes the loop five times as slow.
+  /// The most steps, up to `steps`, that put the four places at different offsets in their pages. See
+  /// `shares_page_offset`.
   static constexpr Index skewed(Index steps) { return steps < 3 ? 0 : steps - (steps - 3) % 8; }
 
   Index begin_;
