@@ -127,7 +127,8 @@ class RowBlocks {
       if (row_ > 0) {
         auto* output = operands_[0].row<float>(row_ - 1);
         const Index head = bytes_to_boundary(output, cache_line) / 4;
-        drain = {scratch().row<float>(0) + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
+        drain = {scratch().row<float>(0) + head, output + head, (length_ - head) / along_step * along_step,
+                 *settled(1)};
         const auto finish_edge = [&](Index first, Index end) {
           count_ = end - first;
           if (count_ > 0) job_.finish(make_pass(scratch().from(0, first), Tile::of(output + first, 0), settled(1)));

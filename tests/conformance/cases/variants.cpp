@@ -100,6 +100,17 @@ TEST_CASE("A product whose depth ends inside a GPU's tile adds nothing from beyo
   }
 }
 
+TEST_CASE("A large product is right from aligned copies of its factors", "[gemm][large]") {
+  for (const Instance& instance : instances_of(uniform(Kernel::gemm, 2))) {
+    Sample sample(instance, 1, 3);
+    // The first leaves its values where the second's copies have their padding.
+    for (const Index depth : {659, 657}) {
+      if (sample.next()) verify(gemm_call(instance, dense({641, depth}), transposed({depth, 647}), dense({641, 647})));
+    }
+    if (sample.next()) verify(gemm_call(instance, transposed({641, 660}), skewed({660, 648}), dense({641, 648})));
+  }
+}
+
 TEST_CASE("Rows of a million elements in all are right, whatever their length", "[rows][large]") {
   const std::vector<std::pair<Sizes, Index>> shapes{{{8209, 128}, 1}, {{1367, 769}, 1}, {{129, 8192}, 1},
                                                     {{3, 350003}, 1}, {{3, 350004}, 0}, {{67, 15661}, 0},

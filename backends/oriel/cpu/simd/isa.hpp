@@ -50,10 +50,12 @@ using isa::narrow_high;
 using isa::widen_high;
 #else
 inline Packet<isa::vector_bytes> widen_high(Packet<isa::vector_bytes / 2> packet) {
-  return bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(isa::widen<std::int32_t, std::uint16_t>(packet)) << 16U);
+  return bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(isa::widen<std::int32_t, std::uint16_t>(packet))
+                                            << 16U);
 }
 inline Packet<isa::vector_bytes / 2> narrow_high(Packet<isa::vector_bytes> packet) {
-  return isa::narrow<std::uint16_t, std::int32_t>(bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(packet) >> 16U));
+  return isa::narrow<std::uint16_t, std::int32_t>(
+      bits_as<Packet<isa::vector_bytes>>(lanes_of<std::uint32_t>(packet) >> 16U));
 }
 #endif
 

@@ -26,13 +26,11 @@ class GemmLaunches {
     const bool in_steps = schedule_.launch_depth < facts_.depth;
     facts_.set_reach(whole, in_steps ? schedule_.launch_depth + schedule_.launch_depth / 2 : facts_.depth);
     const auto fits = [&](const Box& box) {
-      const Index most_bytes =
-          smaller_of(smaller_of(largest_block(driver_), driver_.limits().allocation_bytes), most_scratch_bytes);
       return larger_of(box.extents[0], box.extents[1]) <= largest_count &&
              launcher_.can_count(tile_walk(box, smaller_of(schedule_.launch_depth, facts_.depth)).items(),
                                  schedule_.teams) &&
              (at_once || (launcher_.can_count(packet_walk(box).items(), merge_group_size()) &&
-                          4 * schedule_.pieces * padded_volume(box, block) <= most_bytes));
+                          4 * schedule_.pieces * padded_volume(box, block) <= scratch_room()));
     };
     launcher_.in_parts(whole, -1, fits, [&](const Box& box) {
       at_once ? multiply(box, facts_.depth, 0, epilogue_) : multiply_and_merge(box);
@@ -131,13 +129,8 @@ class GemmLaunches {
     return own;
   }
 
-  /// Tensor cores read only aligned rows, so any other factor is copied first. That costs little beside the product.
-  void align(Box& own, Scratch& memory) const {
-    constexpr Index width = packet_bytes / 2;
-    const Index length = std::exchange(own.extents[0], round_up(own.extents[0], width));
-    const bool is_aligned = own.layout(0, width) == Layout::dense;
-    own.extents[0] = length;
-    if (is_aligned) return;
+  /// Replaces a factor by a copy whose rows are padded to a multiple of `width`.
+  void copy_aligned(Box& own, Scratch& memory, Index width) const {
     Box copy = own;
     copy.count = 2;
     copy.operands[1] = own.operands[0];
@@ -146,14 +139,43 @@ class GemmLaunches {
     launch_elementwise(launcher_, copy, elementwise_defaults(driver_, false), true, CopyTask{});
   }
 
+  /// Tensor cores read only aligned rows, so any other factor is copied first. That costs little beside the product.
+  void align(Box& own, Scratch& memory) const {
+    constexpr Index width = packet_bytes / 2;
+    const Index length = std::exchange(own.extents[0], round_up(own.extents[0], width));
+    const bool is_aligned = own.layout(0, width) == Layout::dense;
+    own.extents[0] = length;
+    if (!is_aligned) copy_aligned(own, memory, width);
+  }
+
+  /// The same for a staged tile. That reads the padding too, so along the depth it must be zeros.
+  void make_dense(Box& own, Scratch& memory, bool along_depth) const {
+    if (own.layout(0, block) == Layout::dense || padded_volume(own, block) * own.largest_element() > scratch_room())
+      return;
+    copy_aligned(own, memory, block);
+    const Index length = std::exchange(own.extents[0], round_up(own.extents[0], block));
+    if (!along_depth || length == own.extents[0]) return;
+    Box padding = own;
+    padding.advance(0, length);
+    padding.extents[0] -= length;
+    padding.operands[0].written = true;
+    launch_elementwise(launcher_, padding, elementwise_defaults(driver_, false), false, FillTask{});
+  }
+
+  [[nodiscard]] Index scratch_room() const {
+    return smaller_of(smaller_of(largest_block(driver_), driver_.limits().allocation_bytes), most_scratch_bytes);
+  }
+
   void multiply(Box box, Index depth, Index piece_stride, const Epilogue& epilogue) const {
     Array<Scratch, 2> memory;
     Array<Region, 2> factors;
     Array<Index, 2> depth_strides{};
     bool dense = !facts_.small && schedule_.piece_depth % block == 0;
+    const bool copies = dense && schedule_.copies_factors();
     for (Index i = 0; i < 2; ++i) {
       Box own = factor_box(box, 1 + i, depth);
       if (uses_tensor_cores()) align(own, memory[i]);
+      if (copies) make_dense(own, memory[i], facts_.factors[i].along_depth);
       dense = dense && (uses_tensor_cores() || own.layout(0, block) == Layout::dense);
       factors[i] = own.region(0, block);
       if (facts_.factors[i].along_depth != (i == 0)) own.swap_axes(0, 1);
@@ -161,13 +183,16 @@ class GemmLaunches {
       box.operands[1 + i] = own.operands[0];
     }
 
-    // Layouts are written into the program only if all three matrices are dense, so that few programs serve.
-    dense = dense && box.operands[0].strides[0] == 1 && box.extents[0] % block == 0;
+    // Layouts are written into the program only if all three matrices are dense or the product is large, so that few
+    // programs serve.
+    const bool dense_output = box.operands[0].strides[0] == 1 && box.extents[0] % block == 0;
+    dense = dense && (dense_output || copies);
     Regions regions;
     for (Index i = 0; i < box.count; ++i) {
       const bool is_factor = i == 1 || i == 2;
       Region region = is_factor ? factors[i - 1] : box.region(i, block);
-      if (dense) region.layout = is_factor || piece_stride != 0 ? Layout::dense : box.layout(i, block);
+      if (dense && (is_factor || dense_output))
+        region.layout = is_factor || piece_stride != 0 ? Layout::dense : box.layout(i, block);
       regions.add(region);
     }
 

@@ -159,6 +159,13 @@ struct GemmSchedule {
     return gemm_table(allowed);
   }
 
+  /// Whether a factor whose packets are not whole and aligned is worth copying first. Measured on Hopper.
+  [[nodiscard]] bool copies_factors() const {
+    const double work =
+        static_cast<double>(facts.batches * facts.rows * facts.columns) * static_cast<double>(facts.depth);
+    return tile.method == GemmMethod::staged && smaller_of(facts.rows, facts.columns) >= 192 && work >= 1 << 28;
+  }
+
   [[nodiscard]] Index mailbox_packets() const { return round_rows * tile.slices * tile.mailbox_pitch(); }
 
   GemmFacts facts;
