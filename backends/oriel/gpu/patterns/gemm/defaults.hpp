@@ -48,6 +48,7 @@ inline constexpr auto nvidia_tiles = std::to_array<GemmTile>({
     {GemmMethod::direct,          4,  16, 256,  4,  4,  64, 0,  14},
     {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  40},
     {GemmMethod::staged,         64,  64,  32,  8,  8,   4, 2,  75},
+    {GemmMethod::staged,         64,  64,  32, 16,  8,   4, 2,  85},
     {GemmMethod::staged,        128, 128,  16, 16,  8,   1, 2,  95},
     {GemmMethod::tensor_cores,   32,  64,  64, 16, 32,   1, 4, 200},
     {GemmMethod::tensor_cores,   64,  64,  64, 32, 32,   1, 3, 400},
@@ -65,13 +66,14 @@ inline constexpr auto nvidia_glsl_tiles = std::to_array<GemmTile>({
 struct GemmDefaults {
   std::span<const GemmTile> tiles = portable_tiles;  ///< The first also serves all small products.
   Index compute_units = 16;                          ///< Where the API does not tell.
+  Index busy_invocations = 1;                        ///< A compute unit needs this many to reach a staged tile's speed.
 };
 
 inline constexpr auto gemm_default_table = std::to_array<DefaultsFor<GemmDefaults>>({
-    {GpuVendor::Nvidia, "hopper", "", Language::OpenClC, {nvidia_tiles, 132}},
-    {GpuVendor::Nvidia, "hopper", "", Language::GlslEs, {nvidia_glsl_tiles, 132}},
-    {GpuVendor::Nvidia, "", "", Language::OpenClC, {nvidia_tiles, 64}},
-    {GpuVendor::Nvidia, "", "", Language::GlslEs, {nvidia_glsl_tiles, 64}},
+    {GpuVendor::Nvidia, "hopper", "", Language::OpenClC, {nvidia_tiles, 132, 256}},
+    {GpuVendor::Nvidia, "hopper", "", Language::GlslEs, {nvidia_glsl_tiles, 132, 256}},
+    {GpuVendor::Nvidia, "", "", Language::OpenClC, {nvidia_tiles, 64, 256}},
+    {GpuVendor::Nvidia, "", "", Language::GlslEs, {nvidia_glsl_tiles, 64, 256}},
     {GpuVendor::Arm, "", "", {}, {mali_tiles, 8}},
     {GpuVendor::Software, "", "", {}, {software_tiles, 2}},
 });

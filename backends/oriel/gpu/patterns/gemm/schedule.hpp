@@ -102,7 +102,9 @@ class GemmChooser {
     const auto real = [](Index value) { return static_cast<double>(value); };
     const GemmTile& tile = choice.tile;
     const Index turns = divide_up(facts_.depth, choice.pieces * tile.depth);
-    const double waves = real(divide_up(tile_count(tile) * choice.pieces, units_));
+    const Index together =
+        tile.method == GemmMethod::staged ? divide_up(defaults_.busy_invocations, tile.team_size()) : 1;
+    const double waves = real(round_up(divide_up(tile_count(tile) * choice.pieces, units_), together));
     const double work = waves * real(tile.rows * tile.columns) * (real(turns * tile.depth) + tile_overhead);
     const double waiting = real(turns) * turn_latency / real(larger_of(tile.stages - 1, 1));
     return std::hypot(work / real(tile.speed), waiting) + (choice.pieces > 1 ? launch_latency : 0);
