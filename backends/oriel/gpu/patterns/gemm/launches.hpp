@@ -29,7 +29,7 @@ class GemmLaunches {
       return larger_of(box.extents[0], box.extents[1]) <= largest_count &&
              launcher_.can_count(tile_walk(box, smaller_of(schedule_.launch_depth, facts_.depth)).items(),
                                  schedule_.teams) &&
-             (at_once || (launcher_.can_count(packet_walk(box).items(), merge_group_size()) &&
+             (at_once || (launcher_.can_count(packet_walk(box).items(), side_group_size()) &&
                           4 * schedule_.pieces * padded_volume(box, block) <= scratch_room()));
     };
     launcher_.in_parts(whole, -1, fits, [&](const Box& box) {
@@ -57,7 +57,8 @@ class GemmLaunches {
   }
 
   [[nodiscard]] bool uses_tensor_cores() const { return schedule_.tile.method == GemmMethod::tensor_cores; }
-  [[nodiscard]] Index merge_group_size() const { return smaller_of(schedule_.group_size, 128); }
+  /// For the launches before and after the product, whose own size is known to be within the limits.
+  [[nodiscard]] Index side_group_size() const { return smaller_of(schedule_.group_size, 128); }
   static Walk packet_walk(const Box& box) { return {box, divide_up(box.extents[0], block), box.extents[1]}; }
 
   [[nodiscard]] Walk tile_walk(const Box& box, Index depth) const {
@@ -108,7 +109,7 @@ class GemmLaunches {
     Walk walk = packet_walk(box);
     walk.declare(call, false);
     epilogue.declare(call);
-    launcher_.launch(call, merge_group_size(), divide_up(walk.items(), merge_group_size()),
+    launcher_.launch(call, side_group_size(), divide_up(walk.items(), side_group_size()),
                      [&](Writer& writer) { return merge_body(writer, walk, epilogue); });
   }
 
@@ -136,7 +137,7 @@ class GemmLaunches {
     copy.operands[1] = own.operands[0];
     copy.operands[0] = own.operands[0] = padded_scratch(memory, own, own.operands[0].type, width, 1);
     own.operands[0].written = false;
-    launch_elementwise(launcher_, copy, elementwise_defaults(driver_, false), true, CopyTask{});
+    launch_elementwise(launcher_, copy, {side_group_size(), 1}, true, CopyTask{});
   }
 
   /// Tensor cores read only aligned rows, so any other factor is copied first. That costs little beside the product.
@@ -159,7 +160,7 @@ class GemmLaunches {
     padding.advance(0, length);
     padding.extents[0] -= length;
     padding.operands[0].written = true;
-    launch_elementwise(launcher_, padding, elementwise_defaults(driver_, false), false, FillTask{});
+    launch_elementwise(launcher_, padding, {side_group_size(), 1}, false, FillTask{});
   }
 
   [[nodiscard]] Index scratch_room() const {
