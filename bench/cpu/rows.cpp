@@ -84,6 +84,9 @@ Group norm_rows() {
     for (const Work work : {layer_norm, rms_norm, reduce}) group.rows.push_back({work, shape});
     group.rows.push_back({.work = reduce, .shape = shape, .axis = 0});
   }
+  for (const Dimensions& shape : {Dimensions{8191, 20}, {1021, 251}}) {
+    for (const Index axis : {-1, 0}) group.rows.push_back({.work = reduce, .shape = shape, .axis = axis});
+  }
   return group;
 }
 

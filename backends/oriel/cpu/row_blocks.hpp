@@ -2,45 +2,12 @@
 // type.
 #pragma once
 
-#include "oriel/cpu/mapper.hpp"
-#include "oriel/cpu/row_store.hpp"
+#include "oriel/cpu/rows_job.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 /// The floats of a block, which stay in the first-level cache from one pass to the next.
 inline constexpr Index block_floats = 8192;
-
-/// How a block's values get from one pass to the next.
-enum class Keeping : std::uint8_t {
-  scratch,  ///< The rows fit in a block.
-  output,   ///< They wait in the output, and each stage goes over all pieces of the row.
-  merging   ///< They are dropped: pieces go through all stages alone, and are computed again once their totals are
-            ///< merged.
-};
-
-/// Everything about one run of the rows pattern that its threads share.
-struct RowsJob {
-  const RowPasses* passes;
-  const float* scalars;
-  /// To `float`, or null if that only takes reading a tensor. Its tensors start at operand `outputs`.
-  const Mapper* load = nullptr;
-  /// A `FinishAndStore`, or null if the program writes no elements. The tensors that it stores with follow those of
-  /// `load`.
-  const Mapper* store = nullptr;
-  void (*finish)(const Pass&) = nullptr;  ///< A shorter way to do the same along adjacent floats, if there is one.
-  const DirectStore* direct = nullptr;    ///< The same, for a program that stores through a formula.
-  const void* formula = nullptr;          ///< That formula.
-  const float* formula_scalars = nullptr;
-  void (*store_rows)(const Tile& to, ElementType type, float* values,
-                     Index count) = nullptr;  ///< Null if it writes no rows.
-  ElementType rows_type{};
-  Index outputs;
-  Index load_tensors;
-  Index store_tensors;
-  bool across;
-  Keeping keeping;
-  Traffic traffic = Traffic::cached;
-};
 
 /// Runs a job on one patch, with scratch memory on the thread's stack.
 class RowBlocks {
@@ -64,9 +31,6 @@ class RowBlocks {
       block_rows_ = job.keeping != Keeping::scratch || patch_rows_ == 1
                         ? 1
                         : larger_of(smaller_of(room / pitch_, Floats::lanes), 1);
-      // Rows that are read once, where they lie, need no room in the cache.
-      if (job.keeping == Keeping::scratch && job.store == nullptr && last_stage() == 0 && reads_in_place())
-        block_rows_ = Floats::lanes;
     }
   }
 

@@ -214,7 +214,7 @@ class PassesOf {
           for (Index i = 0; i < 2; ++i) {
             const Floats value =
                 advanced<P, S>(load(pass.from.row<const float>(at) + row + i * lanes), settled[i], k.data());
-            if (P::writes_elements) store(pass.to.row<float>(at) + row + i * lanes, value);
+            store(pass.to.row<float>(at) + row + i * lanes, value);
             sums[i] = Stage::combine(sums[i], Stage::term(value, k.data()));
           }
         }

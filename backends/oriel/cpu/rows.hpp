@@ -1,8 +1,10 @@
 // The rows pattern on the CPU.
 #pragma once
 
+#include "oriel/cpu/column_totals.hpp"
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/row_blocks.hpp"
+#include "oriel/cpu/row_totals.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -96,7 +98,9 @@ class RowsPlan {
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
                                     const Bindings& bindings) const {
-    RowsJob job{.passes = &row_passes<P, is_across(Only)>,
+    RowsJob job{.passes = &row_passes < P,
+                is_across(Only) && !OnlyReduces < P >>
+                ,
                 .scalars = bindings.scalars + F::scalar_count + E::scalar_count,
                 .outputs = part.outputs,
                 .load_tensors = F::tensor_count,
@@ -105,7 +109,7 @@ class RowsPlan {
                 // The output can hold the values only if nothing is read once they are there, and that saves work only
                 // with two stages.
                 .keeping = keeping(is_plain_store<Out, P, E> && P::stage_count == 2)};
-    if constexpr (Only == any_variant) {
+    if constexpr (Only == any_variant && !OnlyReduces<P>) {
       if (job.across) job.passes = &row_passes<P, true>;
     }
     if constexpr (is_plain_store<Out, P, E> && !is_across(Only)) {
@@ -123,7 +127,12 @@ class RowsPlan {
     [[maybe_unused]] Mapper storer;
     if constexpr (P::writes_elements)
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
-    run_job(job, part.space, bindings.addresses);
+    if constexpr (OnlyReduces<P>) {
+      if (job.across) return run_job<ColumnTotals<P>>(job, part.space, bindings.addresses);
+      if (is_plain_load<F> && job.keeping == Keeping::scratch && part.space.inner_stride(1) == 1)
+        return run_job<RowTotals>(job, part.space, bindings.addresses);
+    }
+    run_job<RowBlocks>(job, part.space, bindings.addresses);
   }
 
   static constexpr bool is_across(Index id) {
@@ -137,16 +146,17 @@ class RowsPlan {
     return variant == RowsVariant::along_in_output && output_can_keep ? Keeping::output : Keeping::merging;
   }
 
+  template <class Runner>
   [[gnu::noinline]] void run_job(RowsJob& job, const Space& space, const Address* addresses) const {
     job.rows_type = space.operands[job.outputs - 1].type;
     job.traffic = traffic_of(space, addresses, workers_.get(), /*hides=*/job.direct == nullptr);
     if (job.traffic == Traffic::streamed && job.keeping == Keeping::output) job.traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
-    const bool keeps_up = job.traffic == Traffic::distant || (!job.across && !looking_ahead_pays());
+    const bool keeps_up = job.traffic == Traffic::distant || !looking_ahead_pays();
     if (job.store == nullptr && keeps_up) job.traffic = Traffic::cached;
     const Tiling tiling(space, addresses, space.rank - 2);
     tiling.visit(workers_.get(), 2 * space.count(), true,
-                 [&](const Patch& patch) { RowBlocks(job, tiling, patch).run(); });
+                 [&](const Patch& patch) { Runner(job, tiling, patch).run(); });
   }
 
   SharedWorkers workers_;

@@ -71,6 +71,18 @@ TEST_CASE("Long rows, and many rows, are right in place and in windows too", "[r
   }
 }
 
+TEST_CASE("Reductions are right over more rows than they take at once", "[rows][large]") {
+  const std::vector<std::pair<Sizes, Index>> shapes{{{75, 4133}, 0}, {{449, 531}, 0}, {{2053, 9}, 1}};
+  for (const Instance& instance : instances({Kernel::reduce, Kernel::softmax_max})) {
+    Sample sample(instance, 13);
+    for (const auto& [shape, axis] : shapes) {
+      for (const Layout layout : {dense, stepped}) {
+        if (sample.next()) verify_in_windows(row_call(instance, layout(shape), {.axis = axis}, layout));
+      }
+    }
+  }
+}
+
 TEST_CASE("Row kernels work in place", "[rows]") {
   for (const Instance& instance : instances(row_kernels())) {
     Sample sample(instance, 7);

@@ -1,0 +1,121 @@
+// Reduces rows that lie side by side, as the columns of a matrix do. A line is one element of each such row.
+#pragma once
+
+#include <bit>
+
+#include "oriel/cpu/rows_job.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// The lines that are combined in registers. More would collide in the first-level cache where the pitch is a power of
+/// two.
+inline constexpr Index lines_per_step = 8;
+
+/// Combines the terms of `lines` by `count` floats into `totals`, which has room for a whole vector. Unless it
+/// `continues`, it ignores what is there.
+template <OnlyReduces P>
+[[gnu::flatten, gnu::noinline]] void add_lines(Tile from, Index lines, Index count, float* totals, bool continues,
+                                               const float* scalars) {
+  using Stage = StageOf<P, 0>;
+  constexpr Index lanes = Floats::lanes;
+  const auto k = splat<P::scalar_count>(scalars);
+  for (Index first = 0; first < lines; first += lines_per_step, continues = true) {
+    const Index end = smaller_of(first + lines_per_step, lines);
+    const auto add = [&]<Index Vectors>(Index at, Index each) __attribute__((flatten)) {
+      Array<Floats, Vectors> sums;
+#pragma GCC unroll 4
+      for (Floats& sum : sums) sum = Stage::identity;
+      for (Index line = first; line < end; ++line) {
+        const float* values = from.row<const float>(line) + at;
+#pragma GCC unroll 4
+        for (Index i = 0; i < Vectors; ++i)
+          sums[i] = Stage::combine(sums[i], Stage::term(load_up_to(values + i * lanes, each), k.data()));
+      }
+#pragma GCC unroll 4
+      for (Index i = 0; i < Vectors; ++i) {
+        float* total = totals + at + i * lanes;
+        store(total, continues ? Stage::combine(load(total), sums[i]) : sums[i]);
+      }
+    };
+    Index at = 0;
+    for (; at + 4 * lanes <= count; at += 4 * lanes) add.template operator()<4>(at, lanes);
+    for (; at < count; at += lanes) add.template operator()<1>(at, count - at);
+  }
+}
+
+/// Runs a job on one patch, a strip of rows at a time. The wider the strip, the better the hardware prefetches it.
+/// The order of each sum depends on the rows' length alone.
+template <OnlyReduces P>
+class ColumnTotals {
+ public:
+  ColumnTotals(const RowsJob& job, const Tiling& tiling, const Patch& patch)
+      : job_(job), length_(patch.columns), rows_(patch.rows) {
+    for (Index i = 0; i <= job.load_tensors; ++i) operands_[i] = tiling.tile(i, patch).transposed();
+    in_place_ = job.load == nullptr && operands_[1].column_step == 4;
+    const auto levels = static_cast<Index>(std::bit_width(static_cast<std::size_t>(divide_up(length_, piece_lines))));
+    const Index most = smaller_of(level_floats / levels / along_step * along_step, widest_strip);
+    pitch_ = round_up(divide_up(rows_, divide_up(rows_, most)), along_step);
+  }
+
+  [[gnu::noinline]] void run() {
+    for (Index row = 0; row < rows_; row += pitch_) {
+      const Index count = smaller_of(pitch_, rows_ - row);
+      reduce_strip(row, count);
+      job_.passes->settle[0](level(0), level(0), count, length_, job_.scalars);
+      job_.store_rows(operands_[0].from(0, row), job_.rows_type, level(0), count);
+    }
+  }
+
+ private:
+  static constexpr Index piece_lines = 8 * lines_per_step;
+  static constexpr Index widest_strip = 4096;
+  static constexpr Index level_floats = 4 * widest_strip;
+  static constexpr Index stage_floats = 4096;
+
+  /// Leaves the totals in level 0. Pieces are merged pairwise, like the digits of a binary counter.
+  void reduce_strip(Index row, Index count) {
+    Index depth = 0;
+    for (Index first = 0, done = 1; first < length_; first += piece_lines, ++done) {
+      const Index lines = smaller_of(piece_lines, length_ - first);
+      reduce_piece(first, row, lines, count, level(depth++));
+      const bool ends = first + lines == length_;
+      for (Index carry = done; depth > 1 && (ends || carry % 2 == 0); carry /= 2, --depth)
+        job_.passes->combine[0](level(depth - 2), level(depth - 1), count);
+    }
+  }
+
+  void reduce_piece(Index first, Index row, Index lines, Index count, float* totals) {
+    if (in_place_) return add_lines<P>(operands_[1].from(first, row), lines, count, totals, false, job_.scalars);
+    const Index width = smaller_of(round_up(count, Floats::lanes), stage_floats / lines_per_step);
+    const Index height = stage_floats / width / lines_per_step * lines_per_step;
+    for (Index line = 0; line < lines; line += height) {
+      const Index down = smaller_of(height, lines - line);
+      for (Index at = 0; at < count; at += width) {
+        const Index across = smaller_of(width, count - at);
+        add_lines<P>(staged(first + line, row + at, down, across), down, across, totals + at, line > 0, job_.scalars);
+      }
+    }
+  }
+
+  /// Those values as adjacent floats.
+  Tile staged(Index line, Index row, Index lines, Index count) {
+    Array<Tile, Mapper::max_tiles> tiles;
+    tiles[0] = Tile::of(stage_.data(), count);
+    for (Index i = 1; i <= job_.load_tensors; ++i) tiles[i] = operands_[i].from(line, row);
+    job_.load != nullptr ? (*job_.load)(tiles.data(), lines, count) : copy_tile<4>(tiles[0], tiles[1], lines, count);
+    return tiles[0];
+  }
+
+  float* level(Index depth) { return levels_.data() + depth * pitch_; }
+
+  const RowsJob& job_;
+  Index length_;
+  Index rows_;
+  Index pitch_;  // The rows of a strip, and the floats of a level.
+  bool in_place_;
+  Array<Tile, Mapper::max_tiles> operands_;
+  alignas(cache_line) Array<float, stage_floats> stage_;
+  alignas(cache_line) Array<float, level_floats> levels_;
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu

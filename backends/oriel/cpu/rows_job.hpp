@@ -1,0 +1,45 @@
+// One run of the rows pattern, with its program's type erased.
+#pragma once
+
+#include "oriel/cpu/mapper.hpp"
+#include "oriel/cpu/row_store.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// A program that keeps no values, and so can take its input in the order that it lies in.
+template <class P>
+concept OnlyReduces = RowProgram<P> && P::stage_count == 1 && !P::writes_elements;
+
+/// How a block's values get from one pass to the next.
+enum class Keeping : std::uint8_t {
+  scratch,  ///< The rows fit in a block.
+  output,   ///< They wait in the output, and each stage goes over all pieces of the row.
+  merging   ///< They are dropped: pieces go through all stages alone, and are computed again once their totals are
+            ///< merged.
+};
+
+/// Everything about one run of the rows pattern that its threads share.
+struct RowsJob {
+  const RowPasses* passes;
+  const float* scalars;
+  /// To `float`, or null if that only takes reading a tensor. Its tensors start at operand `outputs`.
+  const Mapper* load = nullptr;
+  /// A `FinishAndStore`, or null if the program writes no elements. The tensors that it stores with follow those of
+  /// `load`.
+  const Mapper* store = nullptr;
+  void (*finish)(const Pass&) = nullptr;  ///< A shorter way to do the same along adjacent floats, if there is one.
+  const DirectStore* direct = nullptr;    ///< The same, for a program that stores through a formula.
+  const void* formula = nullptr;          ///< That formula.
+  const float* formula_scalars = nullptr;
+  void (*store_rows)(const Tile& to, ElementType type, float* values,
+                     Index count) = nullptr;  ///< Null if it writes no rows.
+  ElementType rows_type{};
+  Index outputs;
+  Index load_tensors;
+  Index store_tensors;
+  bool across;
+  Keeping keeping;
+  Traffic traffic = Traffic::cached;
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
