@@ -49,8 +49,12 @@ class PatchGather {
       } else if (traffic != Traffic::cached && bytes >= 16 * cache_line) {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
         copy_bytes(to, from, bytes, traffic);
-      } else if (bytes >= vector) {
-        cover(bytes, vector, [&](Index at) { std::memcpy(to + at, from + at, vector); });
+      } else if (bytes >= 2 * vector) {
+        // g++ may split a `memcpy` of a vector's size in two.
+        cover(bytes, 2 * vector, [&](Index at) {
+          write_packet<vector>(to + at, read_packet<vector>(from + at));
+          write_packet<vector>(to + at + vector, read_packet<vector>(from + at + vector));
+        });
       } else {
         copy_rows({to, 0, Size}, {from, 0, Size}, 1, bytes);
       }

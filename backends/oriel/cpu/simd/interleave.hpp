@@ -163,10 +163,8 @@ class Weave {
 template <class Step>
 [[gnu::always_inline]] inline void cover(Index elements, Index step, Step run) {
   const Index last = elements - step;
-  for (Index at = 0;; at = at + step < last ? at + step : last) {
-    run(at);
-    if (at == last) return;
-  }
+  // The counter itself is not clamped, or each turn would wait three cycles for the one before.
+  for (Index at = 0; at < elements; at += step) run(at < last ? at : last);
 }
 
 /// `whole[i * Count + p] = parts[p][i]` for `i < elements`. `Count` is 2, 3 or 4. `streams` asks for streaming stores,
