@@ -25,32 +25,43 @@ struct StencilSweep {
   Tile next_output;
 };
 
+/// The `Vectors` whole vectors that start at `at` in a row.
+template <class S, Index Vectors>
+[[gnu::always_inline]] inline void sweep_step(const StencilSweep& sweep, Index row, Index at, const Floats* k) {
+  constexpr Index lanes = Floats::lanes;
+  float* results = sweep.sums.row<float>(row) + at;
+  prefetch<Vectors * Floats::vector_bytes>(sweep.next_input.row<float>(row) + at);
+  prefetch<Vectors * Floats::vector_bytes>(sweep.next_output.row<float>(row) + at);
+  Array<Floats, Vectors> sums;
+#pragma GCC unroll 4
+  for (Index i = 0; i < Vectors; ++i) sums[i] = sweep.continues ? load(results + i * lanes) : 0.0F;
+  for (Index down = 0; down < sweep.taps_down; ++down) {
+    const float* tap = sweep.corner + (row + down) * sweep.row_pitch + at;
+    for (Index across = 0; across < sweep.taps_across; ++across, tap += sweep.column_pitch) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < Vectors; ++i) sums[i] = S::add_term(sums[i], load(tap + i * lanes));
+    }
+  }
+  if (sweep.centres != nullptr) {
+    const float* centre = sweep.centres + row * sweep.row_pitch + at;
+#pragma GCC unroll 4
+    for (Index i = 0; i < Vectors; ++i) sums[i] = S::finish(load(centre + i * lanes), sums[i], k);
+  }
+#pragma GCC unroll 4
+  for (Index i = 0; i < Vectors; ++i) store(results + i * lanes, sums[i]);
+}
+
 template <class S>
 [[gnu::flatten]] void sweep_stencil(const StencilSweep& given) {
-  constexpr Index lanes = Floats::lanes;
+  constexpr Index pair = 2 * Floats::lanes;
   const StencilSweep sweep = given;
   const auto k = splat<S::scalar_count>(sweep.scalars);
   for (Index row = 0; row < sweep.rows; ++row) {
-    for (Index next = 0; next < sweep.count; next += 2 * lanes) {
-      const Index at = sweep.padded ? next : smaller_of(next, sweep.count - 2 * lanes);
-      float* sums = sweep.sums.row<float>(row) + at;
-      prefetch<2 * Floats::vector_bytes>(sweep.next_input.row<float>(row) + at);
-      prefetch<2 * Floats::vector_bytes>(sweep.next_output.row<float>(row) + at);
-      Array<Floats, 2> sum{};
-      if (sweep.continues) sum = {{load(sums), load(sums + lanes)}};
-      for (Index down = 0; down < sweep.taps_down; ++down) {
-        const float* tap = sweep.corner + (row + down) * sweep.row_pitch + at;
-        for (Index across = 0; across < sweep.taps_across; ++across, tap += sweep.column_pitch) {
-          sum = {{sum[0] + S::term(load(tap)), sum[1] + S::term(load(tap + lanes))}};
-        }
-      }
-      if (sweep.centres != nullptr) {
-        const float* centre = sweep.centres + row * sweep.row_pitch + at;
-        sum = {{S::finish(load(centre), sum[0], k.data()), S::finish(load(centre + lanes), sum[1], k.data())}};
-      }
-      store(sums, sum[0]);
-      store(sums + lanes, sum[1]);
-    }
+    // Each sum waits for its last term, so two vectors alone leave the core half idle.
+    Index at = 0;
+    for (; at + 2 * pair <= sweep.count; at += 2 * pair) sweep_step<S, 4>(sweep, row, at, k.data());
+    for (; at < sweep.count; at += pair)
+      sweep_step<S, 2>(sweep, row, sweep.padded ? at : smaller_of(at, sweep.count - pair), k.data());
   }
 }
 

@@ -37,6 +37,11 @@ struct ResponseStencil {
   }
 
   template <class V>
+  static V add_term(V sum, V x) {
+    return math::fma(x, x, sum);
+  }
+
+  template <class V>
   static V finish(V x, V sum, const V* k) {
     const V base = math::fma(k[weight], sum, k[kappa]);
     if constexpr (ThreeQuarters) {

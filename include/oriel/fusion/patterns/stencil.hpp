@@ -8,6 +8,7 @@
 //   out = S::finish(x, sum of S::term(neighbour), k)
 //
 // The neighbourhood is a box around the element, itself included, and is cut at the input's edges. `S::term(0)` is 0.
+// `S::add_term(sum, x)` is a shorter way to `sum + S::term(x)`, which may round only once.
 // The stencil of a run need not be the configured one.
 #pragma once
 
