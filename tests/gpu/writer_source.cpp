@@ -83,6 +83,20 @@ TEST_CASE("Defaults are found by target and language", "[writer]") {
   CHECK(streaming_group(oriel::GpuVendor::Unknown, gpu::Language::GlslEs) == gpu::Defaults().streaming.group_size);
 }
 
+TEST_CASE("A product's tile and pieces follow its waves and its alignment", "[writer]") {
+  // Each is the fastest choice on an H200.
+  const auto [rows, depth, columns, tile_rows, tile_columns, launches] = GENERATE(
+      std::array{4096, 4096, 4096, 128, 128, 1}, std::array{1024, 768, 3072, 64, 128, 1},
+      std::array{512, 512, 512, 32, 32, 1}, std::array{131, 767, 357, 32, 32, 2}, std::array{537, 158, 709, 64, 64, 1});
+  const Recorder device(gpu::Language::GlslEs, glsl_devices().back());
+  auto out = oriel::empty<float>(device, {rows, columns});
+  oriel::gemm(device, oriel::empty<float>(device, {rows, depth}), oriel::empty<float>(device, {depth, columns}), out);
+  CHECK(device.record().launches == launches);
+  CHECK_THAT(device.record().sources.front(),
+             ContainsSubstring("TILE_ROWS " + std::to_string(tile_rows) + '\n') &&
+                 ContainsSubstring("TILE_COLUMNS " + std::to_string(tile_columns) + '\n'));
+}
+
 TEST_CASE("Every variant is valid GLSL ES 3.10, in full precision", "[writer]") {
   const TemporaryFolder folder;
   std::set<std::string> reached{"tensor_cores"};  // Only OpenCL has that one.

@@ -12,7 +12,7 @@
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
 // clang-format off
-//  method                     rows columns depth  rows_each columns_each slices stages speed
+//  method                     rows columns depth  rows_each columns_each slices stages speed turn_latency residents
 
 /// Unmeasured, and inside ES 3.1's least limits.
 inline constexpr auto portable_tiles = std::to_array<GemmTile>({
@@ -40,16 +40,17 @@ inline constexpr auto software_tiles = std::to_array<GemmTile>({
     {GemmMethod::staged,         32,  64,   8,  4,  8,   1, 2,   4},
 });
 
-/// Measured on Hopper.
+/// Measured on Hopper. The staged tiles' last three numbers are fitted to their times on products of models' sizes.
 inline constexpr auto nvidia_tiles = std::to_array<GemmTile>({
     {GemmMethod::direct,         16,  16,  32,  4,  4,   8, 0,  24},
     {GemmMethod::direct,          1,  32, 256,  1,  4,  32, 0,   4},
     {GemmMethod::direct,          4,   4,   4,  4,  4,   1, 0,   8},
     {GemmMethod::direct,          4,  16, 256,  4,  4,  64, 0,  14},
-    {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  40},
-    {GemmMethod::staged,         64,  64,  32,  8,  8,   4, 2,  75},
-    {GemmMethod::staged,         64,  64,  32, 16,  8,   4, 2,  85},
-    {GemmMethod::staged,        128, 128,  16, 16,  8,   1, 2,  95},
+    {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  61,  900, 3},
+    {GemmMethod::staged,         64,  64,  16,  8,  8,   2, 2,  85, 1100, 3},
+    {GemmMethod::staged,         64,  64,  32, 16,  8,   4, 2,  83, 1000, 2},
+    {GemmMethod::staged,        128,  64,  16,  8,  8,   1, 2,  92, 1400, 3},
+    {GemmMethod::staged,        128, 128,  16, 16,  8,   1, 2, 128, 4500, 2},
     {GemmMethod::tensor_cores,   32,  64,  64, 16, 32,   1, 4, 200},
     {GemmMethod::tensor_cores,   64,  64,  64, 32, 32,   1, 3, 400},
     {GemmMethod::tensor_cores,  128, 128,  32, 64, 64,   1, 3, 700},
@@ -57,23 +58,42 @@ inline constexpr auto nvidia_tiles = std::to_array<GemmTile>({
 
 /// The same through GLES, whose compiler needs more registers for each load in flight.
 inline constexpr auto nvidia_glsl_tiles = std::to_array<GemmTile>({
-    nvidia_tiles[0], nvidia_tiles[1], nvidia_tiles[2], nvidia_tiles[3], nvidia_tiles[4],
-    {GemmMethod::staged,         64,  64,  16,  8,  8,   2, 2,  70},
-    {GemmMethod::staged,        128, 128,   8, 16,  8,   1, 2,  90},
+    nvidia_tiles[0], nvidia_tiles[1], nvidia_tiles[2], nvidia_tiles[3],
+    {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  56,  600, 2},
+    {GemmMethod::staged,         64,  64,  16,  8,  8,   2, 2,  77, 1000, 2},
+    {GemmMethod::staged,         64,  64,  32,  8,  8,   4, 2,  66,  500, 1},
+    {GemmMethod::staged,         64, 128,   8,  8,  8,   1, 2,  79,  900, 3},
+    {GemmMethod::staged,        128, 128,   8, 16,  8,   1, 2,  83, 1000, 2},
+    {GemmMethod::staged,        128, 128,  16,  8,  8,   1, 2,  78,  500, 1},
+});
+
+/// Where packets are not aligned, loads take much longer, and large teams that share them out win.
+inline constexpr auto nvidia_unaligned_tiles = std::to_array<GemmTile>({
+    {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  39, 1080, 3},
+    {GemmMethod::staged,         64,  64,  32,  8,  8,   4, 2,  82, 1780, 1},
+    {GemmMethod::staged,        128,  64,  16,  8,  8,   1, 2, 128, 3060, 3},
+});
+
+inline constexpr auto nvidia_glsl_unaligned_tiles = std::to_array<GemmTile>({
+    {GemmMethod::staged,         32,  32,  32,  4,  4,   4, 2,  36, 2400, 2},
+    {GemmMethod::staged,         64,  64,  32,  8,  8,   4, 2,  71, 3770, 1},
+    {GemmMethod::staged,         64, 128,   8,  8,  8,   1, 2,  81, 3700, 3},
+    {GemmMethod::staged,        128, 128,  16,  8,  8,   1, 2,  87, 5400, 1},
 });
 // clang-format on
 
 struct GemmDefaults {
   std::span<const GemmTile> tiles = portable_tiles;  ///< The first also serves all small products.
   Index compute_units = 16;                          ///< Where the API does not tell.
-  Index busy_invocations = 1;                        ///< A compute unit needs this many to reach a staged tile's speed.
+  Index launch_latency = 8000;                       ///< The cycles that a second launch adds.
+  std::span<const GemmTile> unaligned_tiles{};       ///< Preferred where factors are read unaligned.
 };
 
 inline constexpr auto gemm_default_table = std::to_array<DefaultsFor<GemmDefaults>>({
-    {GpuVendor::Nvidia, "hopper", "", Language::OpenClC, {nvidia_tiles, 132, 256}},
-    {GpuVendor::Nvidia, "hopper", "", Language::GlslEs, {nvidia_glsl_tiles, 132, 256}},
-    {GpuVendor::Nvidia, "", "", Language::OpenClC, {nvidia_tiles, 64, 256}},
-    {GpuVendor::Nvidia, "", "", Language::GlslEs, {nvidia_glsl_tiles, 64, 256}},
+    {GpuVendor::Nvidia, "hopper", "", Language::OpenClC, {nvidia_tiles, 132, 6000, nvidia_unaligned_tiles}},
+    {GpuVendor::Nvidia, "hopper", "", Language::GlslEs, {nvidia_glsl_tiles, 132, 12000, nvidia_glsl_unaligned_tiles}},
+    {GpuVendor::Nvidia, "", "", Language::OpenClC, {nvidia_tiles, 64, 6000, nvidia_unaligned_tiles}},
+    {GpuVendor::Nvidia, "", "", Language::GlslEs, {nvidia_glsl_tiles, 64, 12000, nvidia_glsl_unaligned_tiles}},
     {GpuVendor::Arm, "", "", {}, {mali_tiles, 8}},
     {GpuVendor::Software, "", "", {}, {software_tiles, 2}},
 });

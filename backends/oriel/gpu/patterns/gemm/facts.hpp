@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "oriel/fusion/patterns/gemm.hpp"
+#include "oriel/gpu/patterns/gemm/tile.hpp"
 #include "oriel/gpu/patterns/plan.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
@@ -40,6 +41,12 @@ struct GemmFacts {
         problem.packed_columns == 0 ? problem.b_depth_stride : packed_pitch(problem.packed_columns, b);
     factors = {{factor(problem.a_depth_stride, space.inner_stride(GemmProblem::a, row_axis), a),
                 factor(b_stride, space.inner_stride(GemmProblem::b), b)}};
+    const auto is_aligned = [&](const Factor& own, Index lines, Index line_stride) {
+      return own.along_depth ? own.depth_stride == 1 && (depth | line_stride) % GemmTile::block == 0
+                             : line_stride == 1 && (lines | own.depth_stride) % GemmTile::block == 0;
+    };
+    aligned = is_aligned(factors[0], rows, space.inner_stride(GemmProblem::a, row_axis)) &&
+              is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b));
     suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && smaller_of(rows, columns) > 4;
 
     if (small) {
@@ -61,6 +68,12 @@ struct GemmFacts {
       extends = extends && space.inner_stride(i, 2) == space.inner_extent(1) * space.inner_stride(i, 1);
     }
     return extends;
+  }
+
+  /// Whether a staged tile gains by first copying a factor whose packets are not whole and aligned. Measured on Hopper.
+  [[nodiscard]] constexpr bool worth_aligning() const {
+    const double work = static_cast<double>(batches * rows * columns) * static_cast<double>(depth);
+    return smaller_of(rows, columns) >= 192 && work >= 1 << 28;
   }
 
   /// Turns the box of `part` into that of the product that the programs compute. Its axis 0 is their columns.
@@ -89,6 +102,7 @@ struct GemmFacts {
   Array<Factor, 2> factors{};
   bool small = false;       ///< All small products share one program, whatever their shapes and layouts.
   bool transposed = false;  ///< The programs compute B' A', which has the few rows or the contiguous stores.
+  bool aligned = false;     ///< The sizes and strides of both matrices allow whole, aligned packets.
   bool suits_tensor_cores = false;
 
  private:

@@ -44,6 +44,7 @@ class GemmChooser {
       });
     };
     if (allows_tensor_cores && uses_tensor_cores()) search(defaults_.tiles, true);
+    if (loads_unaligned()) search(defaults_.unaligned_tiles, false);
     search(facts_.small ? defaults_.tiles.first(1) : defaults_.tiles, false);
     search(portable_tiles, false);
     return best;
@@ -56,6 +57,7 @@ class GemmChooser {
       const auto is_same = [&](const GemmChoice& other) { return other.parameters() == choice.parameters(); };
       if (facts_.depth != 0 && std::none_of(list.begin(), list.end(), is_same)) list.push_back(choice);
     };
+    if (loads_unaligned()) for_each_choice(defaults_.unaligned_tiles, uses_tensor_cores(), add);
     for_each_choice(defaults_.tiles, uses_tensor_cores(), add);
     for_each_choice(portable_tiles, uses_tensor_cores(), add);
     for (const auto& row : gemm_default_table) for_each_choice(row.defaults.tiles, uses_tensor_cores(), add);
@@ -68,12 +70,12 @@ class GemmChooser {
  private:
   static constexpr Index most_pieces = 64;
 
-  // In cycles: a turn that waits for memory, the start and end of a tile as if they were more depth, and a launch.
-  static constexpr double turn_latency = 700;
-  static constexpr double tile_overhead = 32;
-  static constexpr double launch_latency = 8000;
+  static constexpr double tile_overhead = 32;         // The start and end of a tile, as if they were more depth.
+  static constexpr double partial_sum_cycles = 0.25;  // Of one compute unit, to store one piece's sum and add it later.
 
   [[nodiscard]] bool uses_tensor_cores() const { return facts_.suits_tensor_cores && !facts_.small; }
+
+  [[nodiscard]] bool loads_unaligned() const { return !facts_.small && !facts_.aligned && !facts_.worth_aligning(); }
 
   [[nodiscard]] bool fits(const GemmTile& tile) const {
     return tile.team_size() <= most_invocations_ && tile.shared_bytes() <= driver_.limits().shared_bytes;
@@ -102,12 +104,16 @@ class GemmChooser {
     const auto real = [](Index value) { return static_cast<double>(value); };
     const GemmTile& tile = choice.tile;
     const Index turns = divide_up(facts_.depth, choice.pieces * tile.depth);
-    const Index together =
-        tile.method == GemmMethod::staged ? divide_up(defaults_.busy_invocations, tile.team_size()) : 1;
-    const double waves = real(round_up(divide_up(tile_count(tile) * choice.pieces, units_), together));
-    const double work = waves * real(tile.rows * tile.columns) * (real(turns * tile.depth) + tile_overhead);
-    const double waiting = real(turns) * turn_latency / real(larger_of(tile.stages - 1, 1));
-    return std::hypot(work / real(tile.speed), waiting) + (choice.pieces > 1 ? launch_latency : 0);
+    const double work = real(tile.rows * tile.columns) * (real(turns * tile.depth) + tile_overhead) / real(tile.speed);
+    const double waiting = real(turns) * real(tile.turn_latency) / real(larger_of(tile.stages - 1, 1));
+    // The teams of a wave share a compute unit, and hide each other's waiting.
+    const auto wave = [&](Index teams) { return teams == 0 ? 0 : std::hypot(real(teams) * work, waiting); };
+    const Index teams = divide_up(tile_count(tile) * choice.pieces, units_);
+    const Index together = tile.residents != 0 ? tile.residents : larger_of(teams, 1);
+    const double product = real(teams / together) * wave(together) + wave(teams % together);
+    if (choice.pieces == 1) return product;
+    const double partial_sums = real(choice.pieces * facts_.batches * facts_.rows * facts_.columns);
+    return product + real(defaults_.launch_latency) + partial_sums * partial_sum_cycles / real(units_);
   }
 
   const Driver& driver_;
@@ -161,12 +167,7 @@ struct GemmSchedule {
     return gemm_table(allowed);
   }
 
-  /// Whether a factor whose packets are not whole and aligned is worth copying first. Measured on Hopper.
-  [[nodiscard]] bool copies_factors() const {
-    const double work =
-        static_cast<double>(facts.batches * facts.rows * facts.columns) * static_cast<double>(facts.depth);
-    return tile.method == GemmMethod::staged && smaller_of(facts.rows, facts.columns) >= 192 && work >= 1 << 28;
-  }
+  [[nodiscard]] bool copies_factors() const { return tile.method == GemmMethod::staged && facts.worth_aligning(); }
 
   [[nodiscard]] Index mailbox_packets() const { return round_rows * tile.slices * tile.mailbox_pitch(); }
 
