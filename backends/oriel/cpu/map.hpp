@@ -39,8 +39,9 @@ class MapPlan {
   void run(const MapProblem& part, const F& formula, const Bindings& bindings) const {
     const Space& space = part.space;
     const Mapper mapper = Mapper::of<Out>(formula, bindings.scalars);
-    if (space.rank > 1 || space.extents[0] >= work_per_thread) return run_tiles(space, bindings.addresses, mapper);
-    // A small, flat call is mostly overhead, so it skips the tiling.
+    const Index untiled = workers_.get() == nullptr ? distant_bytes / Index{sizeof(Out)} : work_per_thread;
+    if (space.rank > 1 || space.extents[0] >= untiled) return run_tiles(space, bindings.addresses, mapper);
+    // A flat call that stays on one thread and in its cache has no use for the tiling.
     Array<Tile, Mapper::tile_count<F>> tiles;
     for (Index i = 0; i < tiles.size(); ++i) {
       const Access& access = space.operands[i];
