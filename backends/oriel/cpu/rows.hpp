@@ -98,9 +98,8 @@ class RowsPlan {
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
                                     const Bindings& bindings) const {
-    RowsJob job{.passes = &row_passes < P,
-                is_across(Only) && !OnlyReduces < P >>
-                ,
+    constexpr bool only_across = is_across(Only) && !OnlyReduces<P>;
+    RowsJob job{.passes = &row_passes<P, only_across>,
                 .scalars = bindings.scalars + F::scalar_count + E::scalar_count,
                 .outputs = part.outputs,
                 .load_tensors = F::tensor_count,
