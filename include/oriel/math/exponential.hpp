@@ -10,6 +10,7 @@ namespace detail {
 
 inline constexpr float log2_e = 0x1.715476p0F;
 inline constexpr float ln2 = 0x1.62e43p-1F;
+inline constexpr float ln2_remainder = -0x1.05c61p-29F;
 // The high part has 15 bits, so its product with an exponent is exact even where fma rounds twice.
 inline constexpr float ln2_high = 0x1.62e4p-1F;
 inline constexpr float ln2_low = 0x1.7f7d1cp-20F;
@@ -78,8 +79,11 @@ struct Ratio {
 template <Value V>
 Ratio<V> decay(V x, float unit) {
   const PowerOfTwo<V> power = detail::nearest_power(x, -2 * log2_e / unit);
-  const V r = math::fma(power.exponent, ln2_low * unit / 2, math::fma(power.exponent, ln2_high * unit / 2, x));
-  const V c = detail::exp_ratio_centre(r, unit);
+  // With a true fma, the first step comes so near to r that the centre, which is flat, need not wait for the second.
+  constexpr bool fuses = requires { requires V::fuses; };
+  const V first = math::fma(power.exponent, (fuses ? ln2 : ln2_high) * unit / 2, x);
+  const V r = math::fma(power.exponent, (fuses ? ln2_remainder : ln2_low) * unit / 2, first);
+  const V c = detail::exp_ratio_centre(fuses ? first : r, unit);
   return {power.value, c - r, c + r};
 }
 

@@ -19,6 +19,7 @@ struct Floats : ValueBase<Floats, NativeFloats> {
   static constexpr Index vector_bytes = isa::vector_bytes;
   static constexpr Index lanes = vector_bytes / 4;
   static constexpr Index register_count = isa::register_count;
+  static constexpr bool fuses = isa::has_fma;  ///< Whether `fma` rounds once.
 
   struct Mask {
     using Value = Floats;
