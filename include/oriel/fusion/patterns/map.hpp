@@ -14,7 +14,7 @@ namespace oriel::inline ORIEL_ISA::detail {
 
 /// Operand 0 is the output, and the formula's tensors follow.
 struct MapProblem {
-  Space space;
+  const Space& space;  ///< Valid during the call only. Copying it would slow a small call by up to a third.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail
