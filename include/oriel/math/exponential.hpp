@@ -80,10 +80,9 @@ template <Value V>
 Ratio<V> decay(V x, float unit) {
   const PowerOfTwo<V> power = detail::nearest_power(x, -2 * log2_e / unit);
   // With a true fma, the first step comes so near to r that the centre, which is flat, need not wait for the second.
-  constexpr bool fuses = requires { requires V::fuses; };
-  const V first = math::fma(power.exponent, (fuses ? ln2 : ln2_high) * unit / 2, x);
-  const V r = math::fma(power.exponent, (fuses ? ln2_remainder : ln2_low) * unit / 2, first);
-  const V c = detail::exp_ratio_centre(fuses ? first : r, unit);
+  const V first = math::fma(power.exponent, (Fuses<V> ? ln2 : ln2_high) * unit / 2, x);
+  const V r = math::fma(power.exponent, (Fuses<V> ? ln2_remainder : ln2_low) * unit / 2, first);
+  const V c = detail::exp_ratio_centre(Fuses<V> ? first : r, unit);
   return {power.value, c - r, c + r};
 }
 

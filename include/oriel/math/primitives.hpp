@@ -86,11 +86,15 @@ V capped(V x, std::type_identity_t<V> bound) {
   }
 }
 
+/// A Value whose `fma` is known to round once.
+template <class V>
+concept Fuses = V::fuses;
+
 /// `x * x` for `x >= 0`, give or take 2^-48 so that it is never subnormal, which is slow.
 template <Value V>
 V normal_square(V x) {
-  if constexpr (requires { V::normal_square(x); }) {
-    return V::normal_square(x);
+  if constexpr (Fuses<V>) {
+    return Primitives<V>::fma(x, x, 0x1p-60F);
   } else {
     const V floored = detail::at_least(x, 0x1p-24F);
     return floored * floored;

@@ -92,9 +92,6 @@ struct Floats : ValueBase<Floats, NativeFloats> {
 
   static Floats capped(Floats x, Floats bound) { return Floats(isa::smaller_or_second(x.native, bound.native)); }
 
-  template <bool Fuses = isa::has_fma>
-  requires Fuses static Floats normal_square(Floats x) { return fma(x, x, 0x1p-60F); }
-
   static PowerOfTwo<Floats> nearest_power(Floats x, float factor, int offset) {
     const float shifter = exponent_shifter + static_cast<float>(offset);
     const Floats shifted = fma(x, factor, shifter);
