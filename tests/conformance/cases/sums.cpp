@@ -28,6 +28,15 @@ TEST_CASE("A few rows by a wide B are right for odd and even counts of panels", 
   }
 }
 
+TEST_CASE("A small product is right for each count of rows left after its whole strips", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 5);
+    for (Index rows = 14; rows <= 21; ++rows) {
+      if (sample.next()) verify(dense_gemm(instance, rows, rows % 2 == 0 ? 22 : 403, 71));
+    }
+  }
+}
+
 TEST_CASE("Gemm takes any layout, and any window of it", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 47);

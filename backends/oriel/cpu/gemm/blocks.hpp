@@ -261,13 +261,16 @@ class BlockedProduct {
     strip.to_pitch = stores ? to_step : width_;
     strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b;
     strip.scale = stores ? *job_.epilogue.scale : 1.0F;
+    // Strips are joined unless each has an epilogue or prefetches of its own.
+    const bool joins = joins_strips && stores && !strip.distant && !prefetches() && strip_ == geometry.rows;
     for (Index top = 0; top < block.rows; top += band_) {
       const Index bottom = smaller_of(top + band_, block.rows);
       const Tile a = band_of(block, top, bottom);
       strip.a_pitch = a.row_step / 4;
-      for (Index row = top, rows = 0; row < bottom; row += rows) {
+      for (Index row = top; row < bottom; row += strip.rows) {
         const Index left = bottom - row;
-        rows = left <= strip_ ? left : left < strip_ + thin_rows ? (left + 1) / 2 : strip_;
+        const Index rows = left <= strip_ ? left : left < strip_ + thin_rows ? (left + 1) / 2 : strip_;
+        strip.rows = joins && left >= strip_ + thin_rows ? (left - thin_rows) / geometry.rows * geometry.rows : rows;
         strip.a = a.row<const float>(row - top);
         strip.earlier = block.front != 0 ? sums_ + row * sums_step : nullptr;
         strip.to = to + row * to_step;

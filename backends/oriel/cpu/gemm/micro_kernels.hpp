@@ -10,7 +10,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 struct Strip {
   const float* a;
   Index a_pitch;
-  Tile b;  ///< For register tiles, its columns are whole panels, within which elements are adjacent.
+  Tile b;      ///< For register tiles, its columns are whole panels, within which elements are adjacent.
+  Index rows;  ///< The kernel's own number, or a multiple of it as `joins_strips` allows.
   Index depth;
   Index columns;
   const float* earlier;  ///< The sums over the earlier blocks of K, or null.
@@ -26,14 +27,19 @@ struct Strip {
 /// The steps along K in one turn of a register tile's loop.
 inline constexpr Index turn_depth = 4;
 
+/// Whether the tallest register tiles take several strips in one call. That pays where a panel is so wide that a small
+/// product has only one or two.
+inline constexpr bool joins_strips = Floats::lanes == 16;
+
 using StripKernel = void(const Strip&);
 
-/// Stores the sums of `Rows` rows by `Vectors` vectors, of which only the last may reach past the strip.
+/// Stores the sums of `Rows` rows from `top` by `Vectors` vectors, of which only the last may reach past the strip.
 template <Index Rows, Index Vectors>
-[[gnu::always_inline]] inline void finish_sums(const Strip& strip, Index column, Array<Floats, Rows * Vectors>& sums) {
+[[gnu::always_inline]] inline void finish_sums(const Strip& strip, Index top, Index column,
+                                               Array<Floats, Rows * Vectors>& sums) {
   constexpr Index lanes = Floats::lanes;
   if (strip.earlier != nullptr) {
-    const float* earlier = strip.earlier + column;
+    const float* earlier = strip.earlier + top * strip.earlier_pitch + column;
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Vectors; ++i) {
       sums[i] = sums[i] + load(earlier + i / Vectors * strip.earlier_pitch + i % Vectors * lanes);
@@ -46,7 +52,7 @@ template <Index Rows, Index Vectors>
   }
   const Index pitch = strip.to_pitch;
   const Index in_last = strip.columns - column - (Vectors - 1) * lanes;
-  float* to = strip.to + column;
+  float* to = strip.to + top * pitch + column;
 #pragma GCC unroll 8
   for (Index row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
@@ -62,6 +68,10 @@ template <Index Rows, Index Vectors>
   asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum.native) : "v"(a.native), "v"(b.native));
 #else
   sum = Floats::fma(a, b, sum);
+#ifdef __SSE2__
+  // Without this, g++ works out a whole turn's products before it adds any, and spills them.
+  asm volatile("" : "+v"(sum.native));
+#endif
 #endif
 }
 
@@ -74,6 +84,17 @@ template <Index Rows, Index Vectors, class T, bool Halved = false>
 class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
+    Index top = 0;
+    do {
+      multiply_rows(strip, top);
+      top += Rows;
+    } while (joins_strips && Rows == geometry.rows && top < strip.rows);
+  }
+
+ private:
+  using Sums = Array<Floats, Rows * Vectors>;
+
+  [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top) {
     const std::byte* panel = strip.b.at;
     const std::byte* ahead = strip.ahead;
     for (Index column = 0; column < strip.columns; column += Vectors * Floats::lanes, panel += strip.b.column_step) {
@@ -81,17 +102,13 @@ class RegisterTile {
       Sums sums;
 #pragma GCC unroll 32
       for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
-      const float* a = strip.a;
-      const std::byte* b = panel;
       const Index a_pitch = strip.a_pitch;
+      const float* const first = strip.a + top * a_pitch;
+      const float* a = first;
+      const std::byte* b = panel;
       [[maybe_unused]] Index a_step = 4 * a_pitch;
       const Index b_step = strip.b.row_step;
       for (const float* end = a + (strip.depth & -turn_depth); a != end; a += turn_depth) {
-        if (Vectors == geometry.vectors && strip.ahead_step != 0) [[unlikely]] {
-#pragma GCC unroll 1
-          for (const std::byte* last = ahead + strip.ahead_step; ahead != last; ahead += cache_line)
-            prefetch<cache_line, 2>(ahead);
-        }
 #ifdef __aarch64__
         // NEON multiplies by any lane of a register, so one load of a row of A serves all four steps.
         Array<Floats, Rows> along;
@@ -114,16 +131,19 @@ class RegisterTile {
           step(sums, b, [&](Index row) { return read_unaligned<float>(bases[row / 3] + row % 3 * a_step + 4 * k); });
         }
 #endif
+        // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
+        if (Vectors == geometry.vectors && strip.ahead_step != 0) [[unlikely]] {
+#pragma GCC unroll 1
+          for (const std::byte* last = ahead + strip.ahead_step; ahead != last; ahead += cache_line)
+            prefetch<cache_line, 2>(ahead);
+        }
       }
 #pragma GCC unroll 1
-      for (const float* end = strip.a + strip.depth; a != end; ++a, b += b_step)
+      for (const float* end = first + strip.depth; a != end; ++a, b += b_step)
         step(sums, b, [&](Index row) { return a[row * a_pitch]; });
-      finish_sums<Rows, Vectors>(strip, column, sums);
+      finish_sums<Rows, Vectors>(strip, top, column, sums);
     }
   }
-
- private:
-  using Sums = Array<Floats, Rows * Vectors>;
 
   static const std::byte* bytes_of(const void* place) { return static_cast<const std::byte*>(place); }
 
@@ -216,11 +236,9 @@ class DotProducts {
     return sums;
   }
 
-  static void finish_row(Strip strip, Index row, Index column, const Square& shares) {
+  static void finish_row(const Strip& strip, Index row, Index column, const Square& shares) {
     Array<Floats, 1> sums{{fold_each(shares, [](Floats x, Floats y) { return x + y; })}};
-    if (strip.earlier != nullptr) strip.earlier += row * strip.earlier_pitch;
-    strip.to += row * strip.to_pitch;
-    finish_sums<1, 1>(strip, column, sums);
+    finish_sums<1, 1>(strip, row, column, sums);
   }
 };
 

@@ -20,7 +20,7 @@ class Sweep {
       for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
       for (Index column = 0; column < columns; column += vectors * lanes) {
         Sums done = sums_at(sums.data(), column);
-        finish_sums<Rows, vectors>(strip, left + column, done);
+        finish_sums<Rows, vectors>(strip, 0, left + column, done);
       }
     }
   }
