@@ -69,6 +69,25 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
   for (const Index gap : {0, 5}) check_against_windows<TestType>(4099, gap, 0, configure, run);
 }
 
+TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", float, oriel::half, std::uint8_t) {
+  const Cpu device({.threads = GENERATE(1, 2)});
+  const Index rows = GENERATE(1, 37);
+  const Index columns = large_bytes / rows / Index{sizeof(TestType)} + 7;
+  const Index pitch = columns + 5;
+  std::vector<TestType> memory(static_cast<std::size_t>(rows * pitch));
+  for (std::size_t i = 0; i < memory.size(); ++i) memory[i] = static_cast<TestType>(static_cast<float>(i % 251));
+  const auto values = oriel::wrap(memory.data() + 3, {rows, columns}, {pitch, 1});
+  oriel::activation(device, values, values, oriel::act::Linear{1.0F, 1.0F});
+  Index wrong = 0;
+  for (Index i = 0; i < rows * pitch; ++i) {
+    const bool inside = i % pitch >= 3 && i % pitch < 3 + columns;
+    const double expected = static_cast<double>(i % 251) + (inside ? 1 : 0);
+    wrong += static_cast<float>(memory[static_cast<std::size_t>(i)]) != expected ? 1 : 0;
+  }
+  CAPTURE(device.name(), rows);
+  CHECK(wrong == 0);
+}
+
 TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]", float, oriel::bfloat16) {
   for (const Index axis : {1, 0}) {
     const auto configure = [&](const auto& x, const auto& y) {

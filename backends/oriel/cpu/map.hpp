@@ -51,8 +51,17 @@ class MapPlan {
   }
 
  private:
-  [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
+  /// A large map in place does not stream, but where the hardware alone prefetches, it gains by the same order. With
+  /// more than two inputs, that makes too many places to follow.
+  Traffic traffic_at(const Space& space, const Address* addresses) const {
     const Traffic traffic = traffic_of(space, addresses, workers_.get());
+    const bool large = space.count() * size_of(space.operands[0].type) >= streamed_bytes;
+    const bool takes_turns = traffic == Traffic::distant && large && space.operand_count <= 3 && !looking_ahead_pays();
+    return takes_turns ? Traffic::in_turns : traffic;
+  }
+
+  [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
+    const Traffic traffic = traffic_at(space, addresses);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), space.count() * size_of(space.operands[0].type) / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

@@ -54,7 +54,7 @@ template <Index Unroll, class T, class Compute, class Alongside>
         for (Index i = 0; i < Unroll; ++i) isa::stream<stored_bytes<T>>(out + place + i * lanes, packets[i]);
       } else {
 #pragma GCC unroll 4
-        for (Index i = 0; i < Unroll; ++i) write_packet<stored_bytes<T>>(out + at + i * lanes, packets[i]);
+        for (Index i = 0; i < Unroll; ++i) write_packet<stored_bytes<T>>(out + place + i * lanes, packets[i]);
       }
       // These come last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
       alongside(place, looks_ahead);

@@ -11,9 +11,10 @@ inline constexpr Index cache_line = 64;
 inline constexpr Index page_bytes = 4096;
 
 enum class Traffic : std::uint8_t {
-  cached,   ///< The operands are near. Prefetches would only take the place of loads.
-  distant,  ///< Inputs and output are prefetched.
-  streamed  ///< The output bypasses the caches, and the thread calls `stream_fence` when it is done.
+  cached,    ///< The operands are near. Prefetches would only take the place of loads.
+  distant,   ///< Inputs and output are prefetched.
+  in_turns,  ///< The order is that of `Quarters`, but the stores are ordinary ones.
+  streamed   ///< The output bypasses the caches, and the thread calls `stream_fence` when it is done.
 };
 
 /// An output of this many bytes would have left the cache before anything reads it, and an ordinary store first
@@ -81,14 +82,14 @@ template <Index Bytes>
   prefetch<Bytes, 1>(place, 512);
 }
 
-/// An order for the steps of a streamed loop: the four quarters of its range take turns. The hardware prefetches a few
-/// lines for each place that is being read, and one place alone leaves most of the memory's bandwidth unused.
+/// An order for a loop over main memory: the four quarters of its range take turns. The hardware prefetches a few lines
+/// for each place that is being read, and one place alone leaves most of the memory's bandwidth unused.
 template <Index Step>
 class Quarters {
  public:
-  /// Any other traffic keeps its order.
+  /// Cached and distant traffic keeps its order.
   Quarters(Index begin, Index count, Traffic traffic)
-      : begin_(begin), quarter_(traffic == Traffic::streamed ? steps_in(count / (4 * Step)) * Step : 0) {}
+      : begin_(begin), quarter_(traffic >= Traffic::in_turns ? steps_in(count / (4 * Step)) * Step : 0) {}
 
   /// Where to work in place of `at`.
   Index operator()(Index at) const {
