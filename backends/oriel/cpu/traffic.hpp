@@ -106,8 +106,12 @@ class Quarters {
   }
 
   /// The most steps, up to `steps`, that put the four places at different offsets in their pages. See
-  /// `shares_page_offset`.
-  static constexpr Index skewed(Index steps) { return steps < 3 ? 0 : steps - (steps - 3) % 8; }
+  /// `shares_page_offset`. A long range also keeps them several pages from a large power of two apart, where they would
+  /// lose a tenth of the bandwidth.
+  static constexpr Index skewed(Index steps) {
+    if (steps >= 32768) return steps - (steps - 851) % 1024;
+    return steps < 3 ? 0 : steps - (steps - 3) % 8;
+  }
 
   Index begin_;
   Index quarter_;
