@@ -17,11 +17,14 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   const Index end = bytes - (bytes - head) % cache_line;
   if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
   const bool looks_ahead = looking_ahead_pays();
+  // A copy is light enough to gain by taking turns in the last-level cache too.
+  if (traffic == Traffic::distant && !looks_ahead) traffic = Traffic::in_turns;
   const Quarters<step> order(head, end - head, traffic);
-  for (Index at = head; at < end; at += step) {
+  for (Index turn = head; turn < end; turn += step) {
+    const Index at = order(turn);
     if (traffic == Traffic::streamed) {
-      if (looks_ahead) look_ahead<step>(from + order(at));
-      for (Index i = order(at), last = smaller_of(i + step, end); i < last; i += Index{width})
+      if (looks_ahead) look_ahead<step>(from + at);
+      for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})
         isa::stream<width>(to + i, read_packet<width>(from + i));
     } else {
       if (looks_ahead) look_ahead<step>(from + at);
