@@ -72,7 +72,8 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
 TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", float, oriel::half, std::uint8_t) {
   const Cpu device({.threads = GENERATE(1, 2)});
   const Index rows = GENERATE(1, 37);
-  const Index columns = large_bytes / rows / Index{sizeof(TestType)} + 7;
+  const Index bytes = GENERATE(large_bytes / 2, 2 * large_bytes);
+  const Index columns = bytes / rows / Index{sizeof(TestType)} + 7;
   const Index pitch = columns + 5;
   std::vector<TestType> memory(static_cast<std::size_t>(rows * pitch));
   for (std::size_t i = 0; i < memory.size(); ++i) memory[i] = static_cast<TestType>(static_cast<float>(i % 251));
@@ -84,7 +85,7 @@ TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", 
     const double expected = static_cast<double>(i % 251) + (inside ? 1 : 0);
     wrong += static_cast<float>(memory[static_cast<std::size_t>(i)]) != expected ? 1 : 0;
   }
-  CAPTURE(device.name(), rows);
+  CAPTURE(device.name(), rows, columns);
   CHECK(wrong == 0);
 }
 
@@ -114,18 +115,19 @@ TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {
   }
 }
 
-TEMPLATE_TEST_CASE("a streamed stack puts each element in its place", "[large]", std::uint8_t, float) {
+TEMPLATE_TEST_CASE("a large stack puts each element in its place", "[large]", std::uint8_t, float) {
   // Some processors stream only with threads.
   const Cpu device({.threads = GENERATE(1, 2)});
+  const Index bytes = GENERATE(large_bytes / 2, large_bytes);
   for (const Index count : {2, 3, 4}) {
     for (const Index axis : {0, 1}) {
-      const Index length = large_bytes / count / Index{sizeof(TestType)} + 7;
+      const Index length = bytes / count / Index{sizeof(TestType)} + 7;
       const Padded<TestType> inputs(count, length, 1);
       std::vector<oriel::View<Cpu, TestType>> planes;
       for (Index i = 0; i < count; ++i) planes.push_back(inputs.view().select(0, i));
       // Only some offsets let an element begin a cache line.
       for (const Index offset : {1, 4}) {
-        CAPTURE(count, axis, offset);
+        CAPTURE(count, length, axis, offset);
         std::vector<TestType> memory(static_cast<std::size_t>(count * length + offset + 1), 99);
         TestType* out = memory.data() + offset;
         oriel::stack(device, planes, axis == 0 ? oriel::wrap(out, {count, length}) : oriel::wrap(out, {length, count}),

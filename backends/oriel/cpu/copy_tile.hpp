@@ -19,9 +19,9 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   const bool looks_ahead = looking_ahead_pays();
   // A copy is light enough to gain by taking turns in the last-level cache too.
   if (traffic == Traffic::distant && !looks_ahead) traffic = Traffic::in_turns;
-  const Quarters<step> order(head, end - head, traffic);
+  Quarters<step> order(head, end - head, traffic);
   for (Index turn = head; turn < end; turn += step) {
-    const Index at = order(turn);
+    const Index at = order.next(turn);
     if (traffic == Traffic::streamed) {
       if (looks_ahead) look_ahead<step>(from + at);
       for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})

@@ -51,11 +51,11 @@ class MapPlan {
   }
 
  private:
-  /// A large map in place does not stream, but where the hardware alone prefetches, it gains by the same order. With
-  /// more than two inputs, that makes too many places to follow.
+  /// Where the hardware alone prefetches, a large map that does not stream still gains by the same order. With more
+  /// than two inputs, that makes too many places to follow.
   Traffic traffic_at(const Space& space, const Address* addresses) const {
     const Traffic traffic = traffic_of(space, addresses, workers_.get());
-    const bool large = space.count() * size_of(space.operands[0].type) >= streamed_bytes;
+    const bool large = space.count() * size_of(space.operands[0].type) >= streamed_bytes / 2;
     const bool takes_turns = traffic == Traffic::distant && large && space.operand_count <= 3 && !looking_ahead_pays();
     return takes_turns ? Traffic::in_turns : traffic;
   }

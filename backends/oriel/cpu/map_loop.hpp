@@ -36,7 +36,7 @@ template <Index Unroll, class T, class Compute, class Alongside>
   const Index head =
       aligns ? bytes_to_boundary(out, traffic == Traffic::streamed ? cache_line : lanes * size) / size : 0;
   // Whole cache lines at a turn, so that each is streamed in one piece.
-  const Quarters<larger_of(step, cache_line / size)> order(head, count - head, traffic);
+  Quarters<larger_of(step, cache_line / size), step> order(head, count - head, traffic);
   for (Index at = 0, edge = head; at < count; edge = count) {
     while (at < edge) {
       const Index left = smaller_of(edge - at, lanes);
@@ -44,7 +44,7 @@ template <Index Unroll, class T, class Compute, class Alongside>
       at += left;
     }
     for (const Index last = count - step; at <= last; at += step) {
-      const Index place = order(at);
+      const Index place = order.next(at);
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
       for (Index i = 0; i < Unroll; ++i)

@@ -82,39 +82,47 @@ template <Index Bytes>
   prefetch<Bytes, 1>(place, 512);
 }
 
-/// An order for a loop over main memory: the four quarters of its range take turns. The hardware prefetches a few lines
-/// for each place that is being read, and one place alone leaves most of the memory's bandwidth unused.
-template <Index Step>
+/// An order for a loop over far memory: the four quarters of its range take turns of `Turn` elements. The hardware
+/// prefetches a few lines for each place that is being read, and one place alone leaves most of the bandwidth unused.
+template <Index Turn, Index Step = Turn>
 class Quarters {
  public:
   /// Cached and distant traffic keeps its order.
   Quarters(Index begin, Index count, Traffic traffic)
-      : begin_(begin), quarter_(traffic >= Traffic::in_turns ? steps_in(count / (4 * Step)) * Step : 0) {}
+      : quarter_(traffic >= Traffic::in_turns ? turns_in(count / (4 * Turn)) * Turn : 0),
+        end_(begin + 4 * quarter_),
+        next_(begin) {}
 
-  /// Where to work in place of `at`.
-  Index operator()(Index at) const {
-    if (at >= begin_ + 4 * quarter_) return at;
-    const auto done = static_cast<std::uint64_t>(at - begin_);
-    return begin_ + static_cast<Index>(done / Step % 4) * quarter_ +
-           static_cast<Index>(done / (4 * Step) * Step + done % Step);
+  /// Where to work in place of `at`, which goes up by `Step` from one call to the next.
+  Index next(Index at) {
+    if (at >= end_) return at;
+    const Index place = next_;
+    if (Step < Turn && (end_ - at - Step) % Turn != 0) {
+      next_ += Step;
+    } else {
+      next_ += quarter_ + Step - Turn;
+      if (next_ >= end_) next_ -= 4 * quarter_ - Turn;
+    }
+    return place;
   }
 
  private:
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
-  [[gnu::noinline]] static Index steps_in(Index quarter) {
+  [[gnu::noinline]] static Index turns_in(Index quarter) {
     return quarter < 128 && !looking_ahead_pays() ? 0 : skewed(quarter);
   }
 
-  /// The most steps, up to `steps`, that put the four places at different offsets in their pages. See
+  /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See
   /// `shares_page_offset`. A long range also keeps them several pages from a large power of two apart, where they would
   /// lose a tenth of the bandwidth.
-  static constexpr Index skewed(Index steps) {
-    if (steps >= 32768) return steps - (steps - 851) % 1024;
-    return steps < 3 ? 0 : steps - (steps - 3) % 8;
+  static constexpr Index skewed(Index turns) {
+    if (turns >= 32768) return turns - (turns - 851) % 1024;
+    return turns < 3 ? 0 : turns - (turns - 3) % 8;
   }
 
-  Index begin_;
   Index quarter_;
+  Index end_;
+  Index next_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu
