@@ -22,12 +22,11 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   Quarters<step> order(head, end - head, traffic);
   for (Index turn = head; turn < end; turn += step) {
     const Index at = order.next(turn);
+    if (looks_ahead) look_ahead<step>(from + at);
     if (traffic == Traffic::streamed) {
-      if (looks_ahead) look_ahead<step>(from + at);
       for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})
         isa::stream<width>(to + i, read_packet<width>(from + i));
     } else {
-      if (looks_ahead) look_ahead<step>(from + at);
       if (looks_ahead) look_ahead<step>(to + at);
       for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})
         write_packet<width>(to + i, read_packet<width>(from + i));

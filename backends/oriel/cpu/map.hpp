@@ -51,19 +51,15 @@ class MapPlan {
   }
 
  private:
-  /// Where the hardware alone prefetches, a large map that does not stream still gains by the same order. With more
-  /// than two inputs, that makes too many places to follow.
-  Traffic traffic_at(const Space& space, const Address* addresses) const {
-    const Traffic traffic = traffic_of(space, addresses, workers_.get());
-    const bool large = space.count() * size_of(space.operands[0].type) >= streamed_bytes / 2;
-    const bool takes_turns = traffic == Traffic::distant && large && space.operand_count <= 3 && !looking_ahead_pays();
-    return takes_turns ? Traffic::in_turns : traffic;
-  }
-
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
-    const Traffic traffic = traffic_at(space, addresses);
+    const Index bytes = space.count() * size_of(space.operands[0].type);
+    Traffic traffic = traffic_of(space, addresses, workers_.get());
+    // Where the hardware alone prefetches, a large map that does not stream still gains by taking turns. With more than
+    // two inputs, that makes too many places to follow.
+    if (traffic == Traffic::distant && bytes >= streamed_bytes / 2 && space.operand_count <= 3 && !looking_ahead_pays())
+      traffic = Traffic::in_turns;
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
-    tiling.visit(workers_.get(), space.count() * size_of(space.operands[0].type) / 4, false, [&](const Patch& patch) {
+    tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;
       for (Index i = 0; i < space.operand_count; ++i) tiles[i] = tiling.tile(i, patch);
       mapper(tiles.data(), patch.rows, patch.columns, traffic);
