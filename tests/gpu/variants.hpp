@@ -61,6 +61,11 @@ class VariantTour {
     const auto gains = zeros<half>({3});
     visit(oriel::PixelMul<B, half>(device_, image.info(), gains.info(), image.info(), 1.0F), 0, 999, image, gains,
           image);
+    auto square = zeros<half>({1024, 1024});
+    const auto other = zeros<half>({1024, 1024});
+    const auto turned = other.permute({1, 0});
+    visit(oriel::PixelMul<B, half>(device_, square.info(), turned.info(), square.info(), 1.0F), 0, 200, square, turned,
+          square);
   }
 
   void stack(const std::vector<oriel::View<B, std::uint8_t>>& inputs, const Shape& shape, Index axis) {

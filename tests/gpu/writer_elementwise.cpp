@@ -1,4 +1,4 @@
-// The generated maps and copies: conversions, the specialised variants and limits.
+// The generated maps: conversions, the specialised variants and limits.
 #include <cmath>
 #include <string>
 
@@ -12,43 +12,6 @@ using oriel::half;
 using oriel::OpenCL;
 
 namespace {
-
-/// Stacks `parts` planes on the last axis of a view that starts `skip` elements into its tensor, and takes them out.
-template <class T, class B>
-void check_interleave(const B& device, Index parts, Index length, Index skip) {
-  CAPTURE(sizeof(T), parts, length, skip);
-  const auto planes = random_bits<T>(parts * length, 1);
-  auto expected = random_bits<T>(skip + parts * length + 1, 2);
-  const auto source = oriel::upload(device, planes, {parts, length});
-  auto memory = oriel::upload(device, expected);
-  auto back = oriel::empty<T>(device, {parts, length});
-  const auto woven = memory.slice(0, skip, skip + parts * length).reshape({length, parts});
-  std::vector<oriel::View<B, const T>> inputs;
-  for (Index part = 0; part < parts; ++part) {
-    inputs.push_back(source.select(0, part));
-    for (Index i = 0; i < length; ++i) expected[skip + i * parts + part] = planes[part * length + i];
-  }
-  oriel::stack(device, inputs, woven, -1);
-  CHECK(first_difference(oriel::download(device, memory), expected) == -1);
-  oriel::copy(device, woven.permute({1, 0}), back);
-  CHECK(first_difference(oriel::download(device, back), planes) == -1);
-}
-
-/// Transposes two matrices into a view with a gap after each row.
-template <class T, class B>
-void check_transpose(const B& device, Index rows, Index columns, Index gap) {
-  CAPTURE(sizeof(T), rows, columns, gap);
-  const auto values = random_bits<T>(2 * rows * columns, 3);
-  auto expected = random_bits<T>(2 * columns * (rows + gap), 4);
-  const auto source = oriel::upload(device, values, {2, rows, columns});
-  auto memory = oriel::upload(device, expected, {2, columns, rows + gap});
-  for (Index i = 0; i < 2 * rows * columns; ++i) {
-    const Index matrix = i / (rows * columns);
-    expected[(matrix * columns + i % columns) * (rows + gap) + i / columns % rows] = values[i];
-  }
-  oriel::copy(device, source.permute({0, 2, 1}), memory.slice(2, 0, rows));
-  CHECK(first_difference(oriel::download(device, memory), expected) == -1);
-}
 
 /// Multiplies bytes by a value for each row, between views with `gap` more bytes in their pitch and other alignments.
 template <class B>
@@ -66,6 +29,30 @@ void check_pitched_bytes(const B& device, Index rows, Index columns, Index gap) 
   }
   oriel::pixel_mul(device, a.slice(1, 0, columns), b, out.slice(1, gap, gap + columns), 1.0F / 255);
   CHECK(first_difference(oriel::download(device, out), expected) == -1);
+}
+
+/// Adds a tensor whose axes are put in `order` to an output, in place.
+template <class In, class Out, class B>
+void check_transposed_input(const B& device, const oriel::Shape& shape, const std::array<Index, 3>& order) {
+  CAPTURE(sizeof(In), sizeof(Out), shape[0], shape[1], shape[2]);
+  const Index count = shape.element_count();
+  const auto values = random_bits<In>(count, 9);
+  const auto addends = random_bits<std::uint8_t>(count, 10);
+  const std::array<Index, 3> strides{shape[1] * shape[2], shape[2], 1};
+  const oriel::Shape turned{shape[order[0]], shape[order[1]], shape[order[2]]};
+  std::vector<Out> before;
+  std::vector<Out> expected;
+  for (Index i = 0; i < count; ++i) {
+    const Index source = i / turned[2] / turned[1] * strides[order[0]] + i / turned[2] % turned[1] * strides[order[1]] +
+                         i % turned[2] * strides[order[2]];
+    before.emplace_back(static_cast<float>(addends[i]));
+    expected.emplace_back(static_cast<float>(values[source] + addends[i]));
+  }
+  const auto x = oriel::upload(device, values, shape);
+  auto y = oriel::upload(device, before, turned);
+  const auto sum = [](auto a, auto b) { return a + b; };
+  oriel::evaluate(device, oriel::fuse(sum, x.permute({order[0], order[1], order[2]}), y), y);
+  CHECK(first_difference(oriel::download(device, y), expected) == -1);
 }
 
 }  // namespace
@@ -154,24 +141,25 @@ TEMPLATE_TEST_CASE("A map reads channels that lie far apart", "[writer]", OpenCL
   CHECK(first_difference(oriel::download(dev, y), expected) == -1);
 }
 
-TEMPLATE_TEST_CASE("Planes interleave and come apart again", "[writer]", OpenCL, Gles) {
-  check_interleave<std::uint8_t>(device<TestType>(), 3, large, 0);
-  check_interleave<std::uint8_t>(device<TestType>(), 3, 1031, 1);
-  check_interleave<std::uint8_t>(device<TestType>(), 3, large + 7, 1);
-  check_interleave<std::uint16_t>(device<TestType>(), 4, 1500, 3);
-  check_interleave<std::uint16_t>(device<TestType>(), 15, 301, 1);
-  check_interleave<std::uint64_t>(device<TestType>(), 2, 1025, 1);
-  check_interleave<std::uint32_t>(cramped_device<TestType>(), 3, 20011, 2);
-  check_interleave<std::uint32_t>(cramped_device<TestType>(), 5, 1100, 0);
+TEMPLATE_TEST_CASE("A large map goes through a transposed input in tiles", "[writer]", OpenCL, Gles) {
+  check_transposed_input<std::uint16_t, float>(device<TestType>(), {1, 1024, 1024}, {0, 2, 1});
+  check_transposed_input<std::uint16_t, float>(device<TestType>(), {2, 1021, 531}, {0, 2, 1});
+  check_transposed_input<std::uint8_t, float>(device<TestType>(), {613, 571, 3}, {2, 0, 1});
+  check_transposed_input<std::uint8_t, half>(device<TestType>(), {263, 5, 811}, {2, 1, 0});
+  check_transposed_input<std::uint8_t, half>(cramped_device<TestType>(), {263, 5, 811}, {2, 1, 0});
 }
 
-TEMPLATE_TEST_CASE("Transposes go through tiles", "[writer]", OpenCL, Gles) {
-  check_transpose<std::uint8_t>(device<TestType>(), 131, 259, 3);
-  check_transpose<std::uint16_t>(device<TestType>(), 1024, 528, 8);
-  check_transpose<std::uint16_t>(device<TestType>(), 1021, 531, 2);
-  check_transpose<std::uint64_t>(device<TestType>(), 1021, 531, 1);
-  check_transpose<std::uint64_t>(device<TestType>(), 33, 65, 1);
-  check_transpose<std::uint32_t>(cramped_device<TestType>(), 150, 211, 1);
+TEMPLATE_TEST_CASE("A large map leaves the gaps between short rows and single elements", "[writer]", OpenCL, Gles) {
+  const auto& dev = device<TestType>();
+  const Index kept = GENERATE(1, 3);
+  const Index pixels = large / kept + 3;
+  const auto values = random_floats(4 * pixels);
+  auto expected = values;
+  for (Index i = 0; i < 4 * pixels; ++i) expected[i] = i % 4 >= 4 - kept ? -values[i] : values[i];
+  auto image = oriel::upload(dev, values, {pixels, 4});
+  const auto channels = image.slice(1, 4 - kept, 4);
+  oriel::evaluate(dev, oriel::fuse([](auto a) { return -a; }, channels), channels);
+  CHECK(first_difference(oriel::download(dev, image), expected) == -1);
 }
 
 TEMPLATE_TEST_CASE("Views of one buffer share a binding, and too many buffers are refused", "[writer]", OpenCL, Gles) {

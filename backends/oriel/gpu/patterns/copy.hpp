@@ -1,14 +1,12 @@
-// The copy pattern on a GPU: which variant serves a problem, and how the problem is laid out for it.
+// The copy pattern on a GPU: how a problem is laid out for its variant.
 #pragma once
 
 #include <algorithm>
 #include <string>
 
-#include "oriel/fusion/patterns/copy.hpp"
+#include "oriel/gpu/patterns/copy_shape.hpp"
 #include "oriel/gpu/patterns/elementwise.hpp"
 #include "oriel/gpu/patterns/gather.hpp"
-#include "oriel/gpu/patterns/interleave.hpp"
-#include "oriel/gpu/patterns/transpose.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -37,47 +35,6 @@ struct FillTask {
     return "uvec4 result = uvec4(even_word, odd_word, even_word, odd_word);";
   }
 };
-
-/// How the whole and its first part lie in memory. Axes count from the innermost.
-struct CopyShape {
-  /// Below this many elements a tile gains nothing, and the general program serves.
-  static constexpr Index least_tiled = 1024;
-  static constexpr Index least_tile_side = 16;
-  static constexpr Index most_channels = least_tile_side - 1;
-
-  constexpr explicit CopyShape(const CopyProblem& problem)
-      : direction(problem.direction), slot_stride(problem.slot_stride), large(is_large(problem.space)) {
-    const Space& space = problem.space;
-    const Index parts = problem.parts();
-    if (parts == 0 || space.count() < least_tiled) return;
-    slots_are_innermost = parts > 1 && slot_stride == 1 && space.inner_stride(0) == parts;
-    for (Index axis = 1; space.inner_stride(0) == 1 && crossing_axis == 0 && axis < space.rank; ++axis) {
-      if (space.inner_stride(1, axis) != 1 || space.inner_stride(1) == 0 || space.inner_stride(1) == 1) continue;
-      const Index inner = space.inner_extent();
-      const Index outer = space.inner_extent(axis);
-      if (parts == 1 && inner <= most_channels && space.inner_stride(0, axis) == inner) woven_operand = 0;
-      const Index most = woven_operand == 0 ? inner : most_channels;
-      if (parts == 1 && outer <= most && space.inner_stride(1) == outer) woven_operand = 1;
-      if (woven_operand >= 0 || smaller_of(inner, outer) >= least_tile_side) crossing_axis = axis;
-    }
-  }
-
-  CopyProblem::Direction direction;
-  Index slot_stride;
-  bool large;
-  bool slots_are_innermost = false;
-  Index crossing_axis = 0;   ///< If not 0, the part is contiguous along this axis and the whole along axis 0.
-  Index woven_operand = -1;  ///< Which of the two, if either, has just a few channels along its contiguous axis.
-};
-
-enum class CopyVariant : std::uint8_t { interleave, transpose, streaming, general };
-
-inline constexpr SelectionTable copy_table{
-    rule(CopyVariant::interleave, "interleave",
-         [](const CopyShape& shape) { return shape.slots_are_innermost || shape.woven_operand >= 0; }),
-    rule(CopyVariant::transpose, "transpose", [](const CopyShape& shape) { return shape.crossing_axis != 0; }),
-    rule(CopyVariant::streaming, "streaming", [](const CopyShape& shape) { return shape.large; }),
-    rule(CopyVariant::general, "general", otherwise)};
 
 /// Copies have no order of arithmetic to keep, so each run takes the variant that suits its own parts.
 class CopyPlan : public Plan {
@@ -149,12 +106,8 @@ class CopyPlan : public Plan {
                             const Array<std::byte, 8>& value) {
     const auto selected = static_cast<CopyVariant>(copy_table(shape).id);
     if (selected == CopyVariant::interleave) {
-      Box woven = shape.slots_are_innermost ? box : channels_as_parts(box, shape);
-      const Interleave interleave(woven);
-      if (const Index group_size = interleave.group_size(launcher.driver(), sizes.group_size)) {
-        interleave.launch(launcher, woven, group_size, shape.large);
-        return selected;
-      }
+      const Box woven = shape.slots_are_innermost ? by_pixels(box, shape.slot_stride) : channels_as_parts(box, shape);
+      if (launch_interleave(launcher, woven, sizes.group_size, shape.large)) return selected;
     }
 
     if (box.count == 1) launch_elementwise(launcher, box, sizes, shape.large, FillTask{value});
@@ -175,6 +128,18 @@ class CopyPlan : public Plan {
       }
     }
     return used;
+  }
+
+  /// The box with a slot's own axis, if it has one, as the parts' reach.
+  static Box by_pixels(Box box, Index slot) {
+    if (slot == 1) return box;
+    box.swap_axes(0, 1);
+    box.extents[1] = 1;
+    for (Index i = 0; i < box.count; ++i) {
+      box.operands[i].strides[1] = 0;
+      box.operands[i].reach += slot - 1;
+    }
+    return box;
   }
 
   /// A few parts share each launch, because a launch ends with a wait for its slowest core.

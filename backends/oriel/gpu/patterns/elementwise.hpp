@@ -1,18 +1,15 @@
 // The program behind maps, plain copies and fills: each invocation loads a few packets, computes, and stores.
 //
 // Its general form is one program for every shape and layout, with packets of four elements. Its streaming form has
-// packets of 16 bytes, and knows the rank and each operand's layout.
+// packets of up to 16 bytes, and knows the rank and each operand's layout.
 #pragma once
 
 #include <string>
 
-#include "oriel/gpu/patterns/folding.hpp"
+#include "oriel/gpu/patterns/packing.hpp"
 #include "oriel/gpu/patterns/plan.hpp"
-#include "oriel/gpu/patterns/walk.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
-
-inline constexpr Index most_streaming_packets = 8;
 
 inline Sizes elementwise_defaults(const Driver& driver, bool streaming) {
   return streaming ? defaults_for(driver).streaming : defaults_for(driver).general;
@@ -38,7 +35,7 @@ inline std::string elementwise_job(const Walk& walk, const Folding& folding, Ind
                      int start = index0 * WIDTH - int(at_x${out} & alignment);
                      bool is_cut = alignment != 0 && start < 0;
                      int column = is_cut ? 0 : start;
-                     counts[k] = item >= items ? 0 : (is_cut ? start + WIDTH : columns) - column;
+                     counts[k] = ${exists} ? (is_cut ? start + WIDTH : columns) - column : 0;
                      targets[k] = at_x${out} + column * stride0_x${out};
                      ${load}
                    }
@@ -49,6 +46,7 @@ inline std::string elementwise_job(const Walk& walk, const Folding& folding, Ind
                 {{"out", output},
                  {"declare", repeated("uvec4 raw_x${i}[PACKETS];\n", 1, operands)},
                  {"locate", walk.locate(output, output + operands)},
+                 {"exists", walk.exists()},
                  {"load", load + folding.loads()},
                  {"compute", compute}});
 }
@@ -71,46 +69,33 @@ inline std::string elementwise_body(const Walk& walk, const Folding& folding, In
 template <class Task>
 void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool streaming, const Task& task,
                         Index jobs = 1) {
-  const Index operands = whole.count / jobs;
-  const Index width = smaller_of(packet_bytes / whole.largest_element(), streaming ? packet_bytes : 4);
-  const Index per_group = sizes.group_size * sizes.packets;
-  const auto aligns = [&](const Box& box) {
-    for (Index output = 0; output < box.count && box.extents[0] >= 4 * width; output += operands) {
-      if (box.operands[output].strides[0] == 1 && box.layout(output, width) != Layout::dense) return true;
-    }
-    return false;
-  };
-  const auto walk_of = [&](const Box& box) {
-    return Walk(box, divide_up(box.extents[0] + (aligns(box) ? width - 1 : 0), width));
-  };
+  const Packing packing(launcher.driver(), whole, sizes.packets, streaming, jobs);
+  const Index width = packing.width();
+  const Index per_group = sizes.group_size * packing.packets();
   const auto fits = [&](const Box& box) {
-    return box.extents[0] <= largest_count && launcher.can_count(walk_of(box).items(), per_group);
+    return box.extents[0] <= largest_count && launcher.can_count(packing.walk(box).items(), per_group);
   };
 
   const auto launch = [&](const Box& box, const Folding& folding) {
-    const bool aligning = aligns(box);
+    const bool aligning = packing.aligns(box);
     Regions regions;
-    for (Index i = 0; i < box.count; ++i) {
-      const Layout layout = streaming ? box.layout(i, width) : Layout::any;
-      regions.add(folding.folds(i)
-                      ? folding.region(i)
-                      : box.region(i, width, aligning && layout == Layout::dense ? Layout::adjacent : layout));
-    }
+    for (Index i = 0; i < box.count; ++i)
+      regions.add(folding.folds(i) ? folding.region(i) : box.region(i, width, packing.layout(box, i, aligning)));
     Interface call(launcher.driver(), Task::name, regions);
     call.constant("WIDTH", width);
-    call.constant("PACKETS", sizes.packets);
+    call.constant("PACKETS", packing.packets());
     call.setting("alignment", aligning ? width - 1 : 0, streaming);
     call.integer("columns", box.extents[0]);
-    Walk walk = walk_of(box);
+    Walk walk = packing.walk(box);
     walk.declare(call, streaming);
     folding.declare(call);
     task.declare(call);
     launcher.launch(call, sizes.group_size, divide_up(walk.items(), per_group), [&](Writer& writer) {
-      return elementwise_body(walk, folding, jobs, operands, task.compute(writer));
+      return elementwise_body(walk, folding, jobs, box.count / jobs, task.compute(writer));
     });
   };
   launcher.in_parts(whole, -1, fits, [&](const Box& box) {
-    if (!streaming || jobs != 1 || !Folding::suits(box, width)) return launch(box, {});
+    if (!packing.folds(box)) return launch(box, {});
     const Folding folding(box, width);
     launch(folding.joined(), folding);
   });

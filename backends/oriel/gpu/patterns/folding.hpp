@@ -14,9 +14,10 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 
 class Folding {
  public:
+  static constexpr Index most_packets_in_a_row = 16;
+
   /// Whether a box with one output, operand 0, gains by it.
   static bool suits(const Box& box, Index width) {
-    constexpr Index most_packets_in_a_row = 16;
     const Index length = box.extents[0];
     return length % width != 0 && length < most_packets_in_a_row * width && box.extents[1] >= 2 * width &&
            box.extents[1] <= largest_count / length && box.largest_element() <= 4 && box.operands[0].strides[0] == 1 &&
@@ -73,8 +74,8 @@ class Folding {
   }
 
  private:
-  /// A number that no axis of a Walk has.
-  static constexpr Index divisor = max_rank;
+  /// A number that no divisor of a Walk has.
+  static constexpr Index divisor = max_rank + 1;
 
   static bool runs_evenly(const Box& box, Index operand) {
     const PerAxis& strides = box.operands[operand].strides;

@@ -1,10 +1,11 @@
-// The copy variant that weaves parts into the last axis of a whole, or takes them out of it.
+// The copy variant that weaves parts into the innermost axes of a whole, or takes them out of it.
 //
-// An invocation holds one packet of each part, which together are as many neighbouring packets of the whole. It
-// rearranges them in registers. The whole's packets pass through shared memory, so that neighbouring invocations touch
-// neighbouring memory on both sides.
+// A part's *slot* is one element, or a few adjacent ones, and a *pixel* of the whole has one slot of each part. An
+// invocation holds the fewest pixels that are whole packets on both sides, and rearranges them in registers. The
+// whole's packets pass through shared memory, so that neighbouring invocations touch neighbouring memory.
 #pragma once
 
+#include <numeric>
 #include <string>
 
 #include "oriel/gpu/patterns/plan.hpp"
@@ -14,37 +15,54 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 
 class Interleave {
  public:
-  /// Operand 0 is the whole, with a reach that covers all its slots. It is written if the parts are not.
-  explicit Interleave(const Box& box)
-      : parts_(box.count - 1),
-        size_(box.largest_element()),
-        width_(packet_bytes / size_),
-        joins_(box.operands[0].written) {}
+  /// The most packets that an invocation holds of all parts.
+  static constexpr Index most_packets = 32;
 
-  /// The largest group, up to `wanted`, whose tile fits in shared memory. 0 if the device cannot run this at all.
-  [[nodiscard]] Index group_size(const Driver& driver, Index wanted) const {
-    if (parts_ >= driver.limits().buffers) return 0;
-    while (wanted * parts_ * packet_bytes > driver.limits().shared_bytes) wanted /= 2;
-    return wanted;
+  /// The fewest elements in a pixel that are worth it where others lie between the pixels.
+  static constexpr Index least_pitched_elements = 4;
+
+  /// How many packets an invocation holds of each part, for slots of so many elements of `size` bytes.
+  static constexpr Index packets_of_a_part(Index slot, Index size) {
+    return slot / std::gcd(slot, packet_bytes / size);
   }
 
+  /// Axis 0 numbers the pixels. Operand 0 is the whole, whose reach covers a pixel, and each part's covers a slot. The
+  /// whole is written if the parts are not.
+  explicit Interleave(const Box& box)
+      : parts_(box.count - 1),
+        slot_(box.operands[1].reach + 1),
+        size_(box.largest_element()),
+        width_(packet_bytes / size_),
+        pitched_(box.operands[0].strides[0] != pixel()),
+        held_(width_ / std::gcd(slot_, width_)),
+        padded_(pitched_ ? round_up(pixel(), width_) : pixel()),
+        joins_(box.operands[0].written) {}
+
+  /// The group is the largest, up to `group_size`, whose tile fits in shared memory.
   void launch(Launcher& launcher, Box& whole, Index group_size, bool specialised) const {
-    const auto walk_of = [&](const Box& box) { return Walk(box, divide_up(box.extents[0], width_)); };
+    while (group_size * tile_pitch() * packet_bytes > launcher.driver().limits().shared_bytes && group_size > 1)
+      group_size /= 2;
+    const auto walk_of = [&](const Box& box) { return Walk(box, divide_up(box.extents[0], held_)); };
     const auto fits = [&](const Box& box) {
-      return box.extents[0] * parts_ <= largest_count && launcher.can_count(walk_of(box).items(), group_size);
+      return box.extents[0] * pixel() <= largest_count && launcher.can_count(walk_of(box).items(), group_size);
     };
     launcher.in_parts(whole, -1, fits, [&](const Box& box) {
       Regions regions;
       for (Index i = 0; i < box.count; ++i)
-        regions.add(box.region(i, width_, specialised ? box.layout(i, width_) : Layout::any));
+        regions.add(box.region(i, width_, specialised ? layout(box, i) : Layout::any));
       Interface call(launcher.driver(), "interleave", regions);
       call.constant("WIDTH", width_);
-      call.constant("PARTS", parts_);
-      call.integer("columns", box.extents[0]);
+      call.constant("SLOT", slot_);
+      call.constant("PIXEL", pixel());
+      call.constant("HELD", held_);
+      call.constant("PACKETS", packets());
+      call.constant("TILE_PITCH", tile_pitch());
+      call.depend_on(pitched_ ? 1U : 0U);
+      call.integer("pixels", box.extents[0]);
       Walk walk = walk_of(box);
       walk.declare(call, specialised);
       launcher.launch(call, group_size, divide_up(walk.items(), group_size), [&](Writer& writer) {
-        writer.share("uvec4", "tile", group_size * parts_);
+        writer.share("uvec4", "tile", group_size * tile_pitch());
         return joins_ ? move_parts(walk) + "BARRIER;\n" + move_whole(walk)
                       : move_whole(walk) + "BARRIER;\n" + move_parts(walk);
       });
@@ -52,58 +70,126 @@ class Interleave {
   }
 
  private:
+  [[nodiscard]] Index pixel() const { return parts_ * slot_; }
+
+  /// Of the whole, for each invocation.
+  [[nodiscard]] Index packets() const { return held_ * padded_ / width_; }
+
+  /// With a multiple of eight packets for each invocation, all neighbours would meet in the same banks.
+  [[nodiscard]] Index tile_pitch() const { return packets() % 8 == 0 ? packets() + 1 : packets(); }
+
+  [[nodiscard]] Layout layout(const Box& box, Index operand) const {
+    if (operand != 0 || !pitched_) return box.layout(operand, width_);
+    const Strided& whole = box.operands[0];
+    Index multiples = pixel() | whole.first.offset / size_;
+    for (Index axis = 0; axis < box.rank; ++axis) multiples |= whole.strides[axis];
+    return multiples % width_ == 0 ? Layout::dense : Layout::adjacent;
+  }
+
   [[nodiscard]] std::string move_whole(const Walk& walk) const {
-    return filled(R"(UNROLL for (int k = 0; k < PARTS; ++k) {
-                       int slot = k * GROUP_SIZE + LOCAL_INDEX;
-                       int item = GROUP_INDEX * GROUP_SIZE + slot / PARTS;
+    const std::string place = pitched_ ? R"(int pixel = index0 * HELD + packet / (PACKETS / HELD);
+                                            int start = packet % (PACKETS / HELD) * WIDTH;
+                                            int count = item < items && pixel < pixels ? PIXEL - start : 0;
+                                            Offset at = at_x0 + pixel * stride0_x0 + start;)"
+                                       : R"(int start = (index0 * PACKETS + packet) * WIDTH;
+                                            int count = item < items ? pixels * PIXEL - start : 0;
+                                            Offset at = at_x0 + start;)";
+    return filled(R"(UNROLL for (int k = 0; k < PACKETS; ++k) {
+                       int holder = (k * GROUP_SIZE + LOCAL_INDEX) / PACKETS;
+                       int packet = (k * GROUP_SIZE + LOCAL_INDEX) % PACKETS;
+                       int item = GROUP_INDEX * GROUP_SIZE + holder;
                        ${locate}
-                       int start = (index0 * PARTS + slot % PARTS) * WIDTH;
-                       int count = item < items ? columns * PARTS - start : 0;
+                       ${place}
                        ${move}
                      }
                   )",
                   {{"locate", walk.locate(0, 1)},
-                   {"move", joins_ ? "store_x0(at_x0 + start, 1, count, tile[slot]);"
-                                   : "tile[slot] = peek_x0(at_x0 + start, 1, count);"}});
+                   {"place", place},
+                   {"move", joins_ ? "store_x0(at, 1, count, tile[holder * TILE_PITCH + packet]);"
+                                   : "tile[holder * TILE_PITCH + packet] = peek_x0(at, 1, count);"}});
   }
 
   [[nodiscard]] std::string move_parts(const Walk& walk) const {
-    const std::string place = "(at_x${i} + column * stride0_x${i}, stride0_x${i}, count";
-    std::string move = joins_ ? repeated("uvec4 part${i} = peek_x${i}" + place + ");\n", 1, parts_ + 1)
-                              : repeated("uvec4 woven${i} = tile[LOCAL_INDEX * PARTS + ${i}];\n", 0, parts_);
-    for (Index k = 0; k < parts_; ++k) {
-      move += joins_ ? filled("tile[LOCAL_INDEX * PARTS + ${i}] = " + rearranged(k) + ";\n", {{"i", k}})
-                     : filled("store_x${i}" + place + ", " + rearranged(k) + ");\n", {{"i", k + 1}});
+    const std::string place =
+        slot_ == 1 ? "_x${x}(at_x${x} + pixel * stride0_x${x}, stride0_x${x}, count"
+                   : "_x${x}(at_x${x} + pixel * SLOT + ${within} * WIDTH, 1, count * SLOT - ${within} * WIDTH";
+    std::string move =
+        joins_ ? "" : repeated("uvec4 woven${i} = tile[LOCAL_INDEX * TILE_PITCH + ${i}];\n", 0, packets());
+    const Index each = packets_of_a_part(slot_, size_);
+    for (Index k = 0; k < parts_ * each; ++k) {
+      move +=
+          filled(joins_ ? "uvec4 part${k} = peek" + place + ");\n" : "store" + place + ", " + part_packet(k) + ");\n",
+                 {{"k", k}, {"x", k / each + 1}, {"within", k % each}});
     }
+    for (Index k = 0; joins_ && k < packets(); ++k)
+      move += filled("tile[LOCAL_INDEX * TILE_PITCH + ${k}] = " + woven_packet(k) + ";\n", {{"k", k}});
     return filled(R"({
                        int item = GROUP_INDEX * GROUP_SIZE + LOCAL_INDEX;
                        ${locate}
-                       int column = index0 * WIDTH;
-                       int count = item < items ? columns - column : 0;
+                       int pixel = index0 * HELD;
+                       int count = item < items ? pixels - pixel : 0;
                        ${move}
                      }
                   )",
                   {{"locate", walk.locate(1, parts_ + 1)}, {"move", move}});
   }
 
-  /// The whole's packet `k` from the parts' packets, or part `k`'s packet from the whole's.
-  [[nodiscard]] std::string rearranged(Index k) const {
+  /// The whole's packet `k`. What pads a pixel repeats its last element.
+  [[nodiscard]] std::string woven_packet(Index k) const {
+    return packet_from("part", k, [&](Index woven) {
+      const Index channel = smaller_of(woven % padded_, pixel() - 1);
+      return (channel / slot_ * held_ + woven / padded_) * slot_ + channel % slot_;
+    });
+  }
+
+  /// Packet `k` of those of all parts.
+  [[nodiscard]] std::string part_packet(Index k) const {
+    return packet_from("woven", k, [&](Index apart) {
+      return apart / slot_ % held_ * padded_ + apart / slot_ / held_ * slot_ + apart % slot_;
+    });
+  }
+
+  /// Packet `k` of one side, whose element `i` is element `source(i)` of the packets `name<n>`.
+  template <class Source>
+  [[nodiscard]] std::string packet_from(const std::string& name, Index k, const Source& source) const {
     const Index piece_size = smaller_of(size_, 4);
     return packet_of(packet_bytes / piece_size, piece_size, [&](Index piece) {
-      const Index element = piece * piece_size / size_;
-      const Index woven = joins_ ? k * width_ + element : element * parts_ + k;
-      const std::string packet =
-          joins_ ? "part" + std::to_string(woven % parts_ + 1) : "woven" + std::to_string(woven / width_);
+      const Index element = source(k * width_ + piece * piece_size / size_);
       const std::string bits =
-          bits_at(packet, (joins_ ? woven / parts_ : woven % width_) * size_ + piece * piece_size % size_);
+          bits_at(name + std::to_string(element / width_), element % width_ * size_ + piece * piece_size % size_);
       return size_ < 4 ? '(' + bits + " & " + low_mask(size_) + ')' : bits;
     });
   }
 
   Index parts_;
+  Index slot_;
   Index size_;
   Index width_;
+  bool pitched_;
+  Index held_;    ///< The pixels of an invocation.
+  Index padded_;  ///< The elements of a pixel in the tile. Pitched ones are padded to whole packets.
   bool joins_;
 };
+
+/// Interleaves a box like `Interleave`'s in as few launches as the device allows. Returns false if those would not be
+/// worth it.
+inline bool launch_interleave(Launcher& launcher, const Box& box, Index group_size, bool large) {
+  const Index parts = box.count - 1;
+  const Index slot = box.operands[1].reach + 1;
+  const Index most = smaller_of(launcher.driver().limits().buffers - 1,
+                                Interleave::most_packets / Interleave::packets_of_a_part(slot, box.largest_element()));
+  const Index launches = divide_up(parts, most);
+  if (launches > 1 && (!large || parts / launches * slot < Interleave::least_pitched_elements)) return false;
+  Box some = box;
+  for (Index done = 0, left = launches; left > 0; --left) {
+    const Index count = divide_up(parts - done, left);
+    some.count = 1 + count;
+    some.operands[0].first = box.operands[0].first.advanced(done * slot * box.largest_element());
+    some.operands[0].reach = count * slot - 1;
+    for (Index i = 1; i <= count; ++i) some.operands[i] = box.operands[++done];
+    Interleave(some).launch(launcher, some, group_size, large);
+  }
+  return true;
+}
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

@@ -15,8 +15,10 @@
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
-/// Whether work is large enough to earn a program that is specialised for its layout. All smaller work shares one.
-constexpr bool is_large(const Space& space) { return space.count() >= Index{1} << 20; }
+/// Work of this many elements earns a program that is specialised for its layout. All smaller work shares one.
+inline constexpr Index large_count = Index{1} << 20;
+
+constexpr bool is_large(const Space& space) { return space.count() >= large_count; }
 
 /// The variant of `table` that has this id.
 template <class Table, class Id>

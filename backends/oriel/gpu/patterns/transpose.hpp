@@ -11,12 +11,11 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 /// Operand 0, the output, is contiguous along axis 0 of the box, and operand 1 along axis 1.
 class Transpose {
  public:
+  /// Of a tile of elements of `size` bytes, where shared memory allows.
+  static constexpr Index side_for(Index size) { return size == 1 ? 128 : (size == 8 ? 32 : 64); }
+
   Transpose(const Driver& driver, const Box& box)
-      : size_(box.largest_element()),
-        width_(packet_bytes / size_),
-        side_(size_ == 1   ? 128
-              : size_ == 8 ? 32
-                           : 64) {
+      : size_(box.largest_element()), width_(packet_bytes / size_), side_(side_for(size_)) {
     while (side_ > width_ && 4 * tile_words() > driver.limits().shared_bytes) side_ /= 2;
   }
 

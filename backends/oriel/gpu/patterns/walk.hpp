@@ -22,7 +22,20 @@ class Walk {
     if (second != 0) counts_[1] = second;
   }
 
-  [[nodiscard]] Index items() const { return counts_[0] * counts_[1] * box_.volume(2); }
+  /// For a variant with one axis of its own. It goes through the two innermost axes tile by tile, so that neighbouring
+  /// items share cache lines along both. A tile is `across` items wide, and has up to `most_lines`.
+  static Walk tiled(const Box& box, Index inner, Index across, Index most_lines) {
+    Walk walk(box, divide_up(inner, across));
+    walk.counts_[1] = divide_up(box.extents[1], most_lines);
+    walk.tile_items_ = across;
+    walk.tile_lines_ = divide_up(box.extents[1], walk.counts_[1]);
+    return walk;
+  }
+
+  [[nodiscard]] Index items() const { return tile_items_ * tile_lines_ * counts_[0] * counts_[1] * box_.volume(2); }
+
+  /// The condition, after `locate`, that `item` is within the box along every axis but the variant's own.
+  [[nodiscard]] std::string exists() const { return is_tiled() ? "item < items && index1 < lines" : "item < items"; }
 
   /// Declares `items`, and `stride<axis>_x<i>` for each operand. Unless the program is to be `specialised` for the
   /// box's rank, one program serves all ranks up to four.
@@ -31,6 +44,11 @@ class Walk {
     call.depend_on(static_cast<std::uint64_t>(rank_));
     call.integer("items", items());
     for (Index axis = 0; axis + 1 < rank_; ++axis) call.divisor(axis, counts_[axis]);
+    if (is_tiled()) {
+      call.constant("TILE_ITEMS", tile_items_);
+      call.divisor(tile_divisor, tile_lines_);
+      call.integer("lines", box_.extents[1]);
+    }
     for (Index i = 0; i < box_.count; ++i) {
       for (Index axis = 0; axis < rank_; ++axis) call.offset({"stride", axis, i}, box_.operands[i].strides[axis]);
     }
@@ -39,7 +57,8 @@ class Walk {
   /// Lines that take `item` apart into `index<axis>`, and set `at_x<i>` for the operands from `begin` up to `end`. The
   /// variant adds its own axes to those offsets.
   [[nodiscard]] std::string locate(Index begin, Index end) const {
-    std::string text = "int rest0 = item;\n";
+    std::string text =
+        is_tiled() ? "int rest0 = quotient(item / TILE_ITEMS, magic${n}, shift${n});\n" : "int rest0 = item;\n";
     for (Index axis = 0; axis + 1 < rank_; ++axis) {
       text += filled(R"(int rest${next} = quotient(rest${axis}, magic${axis}, shift${axis});
                         int index${axis} = rest${axis} - rest${next} * extent${axis};
@@ -47,6 +66,12 @@ class Walk {
                      {{"axis", axis}, {"next", axis + 1}});
     }
     text += repeated("int index${i} = rest${i};\n", rank_ - 1, rank_);
+    if (is_tiled()) {
+      text = filled(text + R"(index0 = index0 * TILE_ITEMS + item % TILE_ITEMS;
+                              index1 = (index1 - rest0) * extent${n} + item / TILE_ITEMS;
+                           )",
+                    {{"n", tile_divisor}});
+    }
     const std::string steps = repeated(" + index${i} * stride${i}_x${operand}", own_, rank_);
     for (Index i = begin; i < end; ++i) {
       text += filled("Offset at_x${operand} = first_x${operand}" + steps + ";\n", {{"operand", i}});
@@ -55,9 +80,16 @@ class Walk {
   }
 
  private:
+  /// A number that no axis has.
+  static constexpr Index tile_divisor = max_rank;
+
+  [[nodiscard]] bool is_tiled() const { return tile_items_ > 1; }
+
   const Box& box_;
   PerAxis counts_;
   Index own_;
+  Index tile_items_ = 1;
+  Index tile_lines_ = 1;
   Index rank_ = 0;
 };
 

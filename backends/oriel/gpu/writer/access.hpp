@@ -182,7 +182,7 @@ class AccessWriter {
   }
 
   [[nodiscard]] std::string packet(bool stores, const std::string& shifted) const {
-    if (words() == 0 || region_.width == 1) return one_by_one(stores);
+    if (words() == 0 || region_.width == 1 || region_.layout == Layout::strided) return one_by_one(stores);
     if (region_.layout == Layout::dense) return "if (count > 0) {\n" + aligned(stores) + '}';
     return "if (stride == 1 && count >= ${width} && (at & ${last}) == 0) {\n" + aligned(stores) + shifted +
            "} else {\n" + one_by_one(stores) + '}';
@@ -201,8 +201,16 @@ class AccessWriter {
       if (region_.layout == Layout::dense || region_.layout == Layout::repeated || region_.width == 1)
         return "return load_${x}(count > 0 ? at : 0, stride, ${width});";
       if (region_.layout == Layout::adjacent && words() > 0) return peek_words();
+      if (region_.layout == Layout::strided && size() <= 4) return peek_elements();
     }
     return "return load_${x}(at, stride, count);";
+  }
+
+  /// The last element stands in for those after it.
+  [[nodiscard]] std::string peek_elements() const {
+    const auto element = [](Index i) { return filled("read_${x}(begin + min(${i}, last) * stride)", {{"i", i}}); };
+    return "int begin = count > 0 ? at : 0;\nint last = max(count, 1) - 1;\nreturn " +
+           packet_of(region_.width, size(), element) + ';';
   }
 
   /// Reads word by word. The last word that holds an element stands in for those after it.

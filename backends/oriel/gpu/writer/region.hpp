@@ -15,7 +15,8 @@ enum class Layout : std::uint8_t {
   any,       ///< Nothing. Each access picks the widest way that its stride, count and alignment allow.
   adjacent,  ///< The stride is 1.
   dense,     ///< The same, and each packet is aligned to its size and is either whole or empty.
-  repeated   ///< The stride is 0.
+  repeated,  ///< The stride is 0.
+  strided    ///< Each element is moved by itself, whatever the stride.
 };
 
 /// The memory that a launch may touch for one operand, and how.

@@ -1,0 +1,95 @@
+// How an elementwise program cuts a box into packets, and in what order its invocations take them.
+#pragma once
+
+#include "oriel/gpu/patterns/folding.hpp"
+#include "oriel/gpu/patterns/walk.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::gpu {
+
+inline constexpr Index most_streaming_packets = 8;
+
+/// The box has `jobs` sets of an output and its inputs. Only a `streaming` program is fitted to their layouts.
+class Packing {
+ public:
+  /// It may reorder the outer axes of `box`.
+  Packing(const Driver& driver, Box& box, Index packets, bool streaming, Index jobs)
+      : width_(smaller_of(packet_bytes / box.largest_element(), streaming ? packet_bytes : 4)),
+        packets_(packets),
+        jobs_(jobs),
+        streaming_(streaming) {
+    if (!streaming) return;
+    const Index crossing = crossing_axis(box);
+    tiled_ = crossing != 0;
+    if (crossing > 1) box.swap_axes(1, crossing);
+    if (stores_singly(driver, box)) {
+      packets_ = smaller_of(packets * (width_ > 4 ? 4 : 2), most_streaming_packets);
+      width_ = 1;
+    }
+  }
+
+  /// The elements of a packet.
+  [[nodiscard]] Index width() const { return width_; }
+
+  /// How many an invocation takes.
+  [[nodiscard]] Index packets() const { return packets_; }
+
+  /// Whether a row's first packet is cut short, to align the output's others.
+  [[nodiscard]] bool aligns(const Box& box) const {
+    for (Index output = 0; output < box.count && box.extents[0] >= 4 * width_; output += box.count / jobs_) {
+      if (box.operands[output].strides[0] == 1 && box.layout(output, width_) != Layout::dense) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool folds(const Box& box) const {
+    return streaming_ && jobs_ == 1 && !tiled_ && Folding::suits(box, width_);
+  }
+
+  /// A tile is narrow, since each element of a packet costs a transposed input one cache line. It is tall, since each
+  /// column may cost it a page.
+  [[nodiscard]] Walk walk(const Box& box) const {
+    const Index inner = divide_up(box.extents[0] + (aligns(box) ? width_ - 1 : 0), width_);
+    return tiled_ ? Walk::tiled(box, inner, larger_of(32 / width_, 4), 256) : Walk(box, inner);
+  }
+
+  [[nodiscard]] Layout layout(const Box& box, Index operand, bool aligning) const {
+    if (!streaming_) return Layout::any;
+    const Layout found = box.layout(operand, width_);
+    if (found == Layout::any) return Layout::strided;
+    return aligning && found == Layout::dense ? Layout::adjacent : found;
+  }
+
+ private:
+  [[nodiscard]] bool has_short_rows(const Box& box) const {
+    return box.extents[0] < Folding::most_packets_in_a_row * width_;
+  }
+
+  /// The axis along which a transposed input's elements lie closest, or 0 if there is none. Short rows need none, as a
+  /// group holds many of them anyway.
+  [[nodiscard]] Index crossing_axis(const Box& box) const {
+    Index closest = 0;
+    for (Index i = 1; i < box.count && closest == 0 && !has_short_rows(box); ++i) {
+      const PerAxis& strides = box.operands[i].strides;
+      for (Index axis = 1; axis < box.rank; ++axis) {
+        if (strides[axis] != 0 && magnitude(strides[axis]) < magnitude(strides[closest])) closest = axis;
+      }
+    }
+    return closest;
+  }
+
+  /// Whether most packets would be stored an element at a time anyway. Neighbouring invocations had better take
+  /// neighbouring elements then.
+  [[nodiscard]] bool stores_singly(const Driver& driver, const Box& box) const {
+    if (box.operands[0].strides[0] != 1) return true;
+    return has_short_rows(box) && box.layout(0, width_) != Layout::dense && !folds(box) &&
+           (size_of(box.operands[0].type) >= 4 || stores_narrow_units(driver, box.count));
+  }
+
+  Index width_;
+  Index packets_;
+  Index jobs_;
+  bool streaming_;
+  bool tiled_ = false;
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::gpu
