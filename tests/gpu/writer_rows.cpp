@@ -88,6 +88,8 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   CHECK(check_softmax<half>(dev, {2, 21, 30000}) == "strided_registers");
   CHECK(check_softmax<float>(dev, {8, 131076, 1}) == "split");
   CHECK(check_softmax<half>(dev, {2, 3, 180000}) == "strided_registers");
+  CHECK(check_softmax<float>(dev, {17001, 21, 3}) == "registers");
+  check_softmax<half>(dev, {5300, 100, 2});
   CHECK(check_softmax<half>(dev, {1, 20000, 54}) == "strided_split");
   CHECK(check_softmax<half>(dev, {1, 22000, 49}) == "strided_split");
 }

@@ -22,7 +22,11 @@ constexpr Index row_variant_id(RowMethod method, bool strided) {
 
 /// What the schedule depends on, of the configured problem. Addresses have no part in it.
 struct RowFacts {
-  constexpr explicit RowFacts(const RowsProblem& problem)
+  /// The longest strided row that stays in registers.
+  static constexpr Index most_strided_values = 256;
+
+  /// `stores_narrow` is whether the device can store an element of under four bytes by itself.
+  constexpr explicit RowFacts(const RowsProblem& problem, bool stores_narrow = true)
       : length(problem.length()),
         rows(problem.rows()),
         neighbours(problem.space.inner_extent(1)),
@@ -32,8 +36,12 @@ struct RowFacts {
     // A row output has stride 0 along the row, so without an element output the first input decides.
     const Index main = space.inner_stride(0) == 0 && problem.outputs < space.operand_count ? problem.outputs : 0;
     const Index between_rows = magnitude(space.inner_stride(main, 1));
-    strided = neighbours > 1 && between_rows != 0 && between_rows < magnitude(space.inner_stride(main));
+    const Index along = magnitude(space.inner_stride(main));
     main_size = size_of(space.operands[main].type);
+    // Where just a few short rows lie side by side, stores coalesce only if the lanes run along each.
+    const bool has_few_neighbours = large && main == 0 && along <= 4 && length * neighbours >= 12 &&
+                                    length <= most_strided_values && (main_size == 4 || stores_narrow);
+    strided = neighbours > 1 && between_rows != 0 && between_rows < along && !has_few_neighbours;
     for (Index i = 0; i < space.operand_count; ++i)
       largest_size = larger_of(largest_size, size_of(space.operands[i].type));
     for (Index depth = 1; depth < space.rank; ++depth) row_starts |= space.inner_stride(main, depth);
@@ -44,7 +52,7 @@ struct RowFacts {
   Index neighbours;  ///< The rows along the innermost of the other axes.
   Index operands;
   bool large;
-  bool strided = false;  ///< Whether neighbouring rows are closer in memory than the elements of one.
+  bool strided = false;  ///< Whether packets run across rows, which lie closer in memory than the elements of one.
   Index main_size = 0;
   Index largest_size = 1;
   Index row_starts = 0;  ///< A power of two divides this if it divides the distance between any two rows.
@@ -52,7 +60,7 @@ struct RowFacts {
 
 inline constexpr SelectionTable row_table{
     rule(row_variant_id(RowMethod::registers, true), "strided_registers",
-         [](const RowFacts& facts) { return facts.strided && facts.length <= 256; }),
+         [](const RowFacts& facts) { return facts.strided && facts.length <= RowFacts::most_strided_values; }),
     rule(row_variant_id(RowMethod::two_pass, true), "strided_two_pass",
          [](const RowFacts& facts) { return facts.strided && facts.rows >= 16384; }),
     rule(row_variant_id(RowMethod::split, true), "strided_split", [](const RowFacts& facts) { return facts.strided; }),
