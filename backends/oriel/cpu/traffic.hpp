@@ -80,6 +80,16 @@ inline bool looking_ahead_pays() {
 #endif
 }
 
+/// Whether a loop may go back and forth between places. AMD's cores from Zen 5 on take the distance between them for a
+/// stride, and their wrong prefetches halve the bandwidth.
+inline bool turns_pay() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") == 0 || __builtin_cpu_is("amdfam17h") != 0 || __builtin_cpu_is("amdfam19h") != 0;
+#else
+  return true;
+#endif
+}
+
 /// Prefetches the `Bytes` that a loop at `place` will reach a little later. From main memory they come in two steps,
 /// because the second-level cache can wait for more lines at once than the first.
 template <Index Bytes>
@@ -116,7 +126,7 @@ class Quarters {
  private:
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
   [[gnu::noinline]] static Index turns_in(Index quarter) {
-    return quarter < 128 && !looking_ahead_pays() ? 0 : skewed(quarter);
+    return !turns_pay() || (quarter < 128 && !looking_ahead_pays()) ? 0 : skewed(quarter);
   }
 
   /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See
