@@ -15,35 +15,41 @@ using oriel::Index;
 
 constexpr Index large_bytes = oriel::detail::cpu::streamed_bytes + 4096;
 
-/// Rows with gaps between them, at an address that is aligned to nothing but its element.
+/// Rows with gaps between them, `skip` elements past the start of a cache line.
 template <class T>
 class Padded {
  public:
-  Padded(Index rows, Index columns, Index gap)
-      : memory_(static_cast<std::size_t>(rows * (columns + gap) + 64)),
-        view_(oriel::wrap(memory_.data() + 3, {rows, columns}, {columns + gap, 1})) {
-    for (std::size_t i = 0; i < memory_.size(); ++i) memory_[i] = static_cast<T>(static_cast<float>(i % 251) / 16);
+  Padded(Index rows, Index columns, Index gap, Index skip = 3)
+      : count_(rows * (columns + gap) + 64),
+        memory_(oriel::empty<T>(Cpu(), {count_})),
+        view_(oriel::wrap(memory_.native() + skip, {rows, columns}, {columns + gap, 1})) {
+    T* values = memory_.native();
+    REQUIRE(oriel::detail::cpu::bytes_to_boundary(values, 64) == 0);
+    for (Index i = 0; i < count_; ++i) values[i] = static_cast<T>(static_cast<float>(i % 251) / 16);
   }
 
   [[nodiscard]] const oriel::View<Cpu, T>& view() const { return view_; }
 
   [[nodiscard]] bool has_the_bytes_of(const Padded& other) const {
-    return std::memcmp(memory_.data(), other.memory_.data(), memory_.size() * sizeof(T)) == 0;
+    return std::memcmp(memory_.native(), other.memory_.native(), static_cast<std::size_t>(count_) * sizeof(T)) == 0;
   }
 
  private:
-  std::vector<T> memory_;
+  Index count_;
+  oriel::Tensor<Cpu, T> memory_;
   oriel::View<Cpu, T> view_;
 };
 
-/// `configure(x, y)` gives the kernel, and `run(kernel, x, y, window)` runs it. Windows split `axis`.
+/// `configure(x, y)` gives the kernel, and `run(kernel, x, y, window)` runs it. Windows split `axis`. Rows with a
+/// pitch of whole cache lines start at one.
 template <class T>
 void check_against_windows(Index columns, Index gap, Index axis, const auto& configure, const auto& run) {
   CAPTURE(columns, gap, axis, sizeof(T));
   const Index rows = large_bytes / columns / Index{sizeof(T)} + 1;
-  const Padded<T> x(rows, columns, gap);
-  const Padded<T> whole(rows, columns, gap);
-  const Padded<T> parts(rows, columns, gap);
+  const Index skip = (columns + gap) % 64 == 0 ? 0 : 3;
+  const Padded<T> x(rows, columns, gap, skip);
+  const Padded<T> whole(rows, columns, gap, skip);
+  const Padded<T> parts(rows, columns, gap, skip);
   const auto kernel = configure(x.view(), whole.view());
   run(kernel, x.view(), whole.view(), kernel.window());
   for (Index part = 0; part < 32; ++part) run(kernel, x.view(), parts.view(), kernel.window().split(axis, part, 32));
@@ -67,6 +73,7 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
     kernel.run(doubled(x), y, window);
   };
   for (const Index gap : {0, 5}) check_against_windows<TestType>(4099, gap, 0, configure, run);
+  check_against_windows<TestType>(1024, 64, 0, configure, run);
 }
 
 TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", float, oriel::half, std::uint8_t) {
@@ -97,6 +104,9 @@ TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]"
     for (const Index columns : {37, 1031, 8192, 100003}) {
       check_against_windows<TestType>(columns, 3, 1 - axis, configure, from_x_to_y);
     }
+    // Short rows, and blocks across rows, stream only if they are whole cache lines.
+    for (const Index columns : {512, 65536})
+      check_against_windows<TestType>(columns, 64, 1 - axis, configure, from_x_to_y);
   }
 }
 

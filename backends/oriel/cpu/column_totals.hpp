@@ -93,18 +93,10 @@ class ColumnTotals {
       const Index down = smaller_of(height, lines - line);
       for (Index at = 0; at < count; at += width) {
         const Index across = smaller_of(width, count - at);
-        add_lines<P>(staged(first + line, row + at, down, across), down, across, totals + at, line > 0, job_.scalars);
+        const Tile values = job_.staged(&operands_[1], first + line, row + at, down, across, stage_.data());
+        add_lines<P>(values, down, across, totals + at, line > 0, job_.scalars);
       }
     }
-  }
-
-  /// Those values as adjacent floats.
-  Tile staged(Index line, Index row, Index lines, Index count) {
-    Array<Tile, Mapper::max_tiles> tiles;
-    tiles[0] = Tile::of(stage_.data(), count);
-    for (Index i = 1; i <= job_.load_tensors; ++i) tiles[i] = operands_[i].from(line, row);
-    job_.load != nullptr ? (*job_.load)(tiles.data(), lines, count) : copy_tile<4>(tiles[0], tiles[1], lines, count);
-    return tiles[0];
   }
 
   float* level(Index depth) { return levels_.data() + depth * pitch_; }

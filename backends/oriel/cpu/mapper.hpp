@@ -48,6 +48,7 @@ class Mapper {
 
   /// Computes a tile of the output.
   void operator()(const Tile* tiles, Index rows, Index columns, Traffic traffic = Traffic::cached) const {
+    if (rows > 1 && rows_run_on(tiles, columns)) columns *= std::exchange(rows, 1);
     const bool joins = rows > 1 && (columns < short_row || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
@@ -71,14 +72,20 @@ class Mapper {
     return tile.column_step == movers_[i].size || (tile.column_step == 0 && i != 0 && repeats_);
   }
 
+  /// Whether every tile's rows are the pieces of one long row.
+  [[nodiscard]] bool rows_run_on(const Tile* tiles, Index columns) const {
+    bool all = true;
+    for (Index i = 0; all && i < count_; ++i) all = tiles[i].runs_on(columns);
+    return all;
+  }
+
   /// Rows of a few vectors are joined too, if that puts only broadcast inputs into a buffer that they would not need
   /// anyway.
   [[nodiscard]] bool gains_by_joining(const Tile* tiles, Index rows, Index columns) const {
     if (rows < 8 || columns * movers_[0].size >= 8 * Floats::vector_bytes) return false;
     for (Index i = 0; i < count_; ++i) {
       const Tile& tile = tiles[i];
-      if (tile.column_step == movers_[i].size && tile.row_step != columns * tile.column_step && tile.row_step != 0)
-        return false;
+      if (tile.column_step == movers_[i].size && !tile.runs_on(columns) && tile.row_step != 0) return false;
     }
     return true;
   }
@@ -106,8 +113,8 @@ class Mapper {
     const Index width = smaller_of(columns, larger_of(rounded(capacity / tall), 1));
     const Index height = capacity / width >= rows ? rows : rounded(capacity / width);
     const bool joins = may_join && width == columns;
-    const bool streaming =
-        traffic == Traffic::streamed && width >= 32 * Floats::lanes && tiles[0].column_step == movers_[0].size;
+    const bool streaming = traffic == Traffic::streamed && tiles[0].column_step == movers_[0].size &&
+                           pays_to_stream(nullptr, width * movers_[0].size);
 
     Array<Tile, max_tiles> block;
     for (Index row = 0; row < rows; row += height) {
@@ -120,7 +127,7 @@ class Mapper {
         for (Index i = 0; i < count_; ++i) {
           const Index size = movers_[i].size;
           block[i] = tiles[i].from(row, column);
-          const bool even = !joins || tiles[i].row_step == columns * tiles[i].column_step;
+          const bool even = !joins || tiles[i].runs_on(columns);
           if (even && reads_directly(i, tiles[i])) continue;
           const Tile buffer{stage.data() + i * room, across * size, size};
           // An input that is the same in every row is already there from the block above.

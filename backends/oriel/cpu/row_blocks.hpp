@@ -65,10 +65,12 @@ class RowBlocks {
     finish(reduce_stages(level(0)));
   }
 
-  /// Shorter rows gain more by sharing their folds in a block.
+  /// Shorter rows gain more by sharing their folds in a block. Zen 5 streams slowly while three rows crowd each other
+  /// out of its first-level cache.
   [[nodiscard]] bool pipelines() const {
+    const bool crowded = streams() && last_stage() > 0 && length_ > 2048 && core_kind() == CoreKind::zen5;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
-           length_ >= 4 * along_step;
+           length_ >= 4 * along_step && !crowded;
   }
 
   void run_pipeline() {

@@ -105,6 +105,8 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     const Storer storer(pass);
     // With short rows a stage is two rows ahead of the next, so that nothing waits for a total to settle.
     const Index lead = pass.length <= 512 ? 2 : 1;
+    // Zen 5's own prefetches lose track of a row among so many.
+    const bool looks_far_ahead = pass.traffic == Traffic::streamed && core_kind() == CoreKind::zen5;
     Array<Array<float, 2>, 8> recent{};
     const auto settled = [&](Index row) { return recent[row & 7].data(); };
     const auto exists = [&](Index row) { return row >= 0 && row < pass.rows; };
@@ -116,6 +118,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       RunningTotal<P, last> second(values(next), last > 0 && exists(next) ? pass.length : 0, settled(next)[0]);
       const auto step = [&](Index /*at*/, bool looks_ahead) __attribute__((flatten)) {
         if (looks_ahead) look_ahead<4 * along_step>(first.place(), pass.traffic);
+        if (looks_far_ahead) prefetch<4 * along_step, 2>(first.place(), 2 * page_bytes);
         first.step(storer.k());
         second.step(storer.k());
       };

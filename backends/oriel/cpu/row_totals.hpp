@@ -30,7 +30,8 @@ class RowTotals {
   static constexpr Index most_totals = 1024;
 
   void reduce(Index first, Index count, float* totals) {
-    const Tile values = job_.load == nullptr ? operands_[1].from(first, 0) : staged(first, count);
+    const Tile values = job_.load == nullptr ? operands_[1].from(first, 0)
+                                             : job_.staged(&operands_[1], first, 0, count, length_, stage_.data());
     const bool fetches = job_.load == nullptr && job_.traffic != Traffic::cached;
     Pass pass{};
     pass.length = length_;
@@ -43,20 +44,6 @@ class RowTotals {
       pass.next_from = fetches && has_next ? values.from(row + Floats::lanes, 0) : Tile{};
       job_.passes->reduce[0](pass);
     }
-  }
-
-  /// The values of those rows as floats. Where every input allows, they are computed as one long row.
-  Tile staged(Index first, Index count) {
-    Array<Tile, Mapper::max_tiles> tiles;
-    tiles[0] = Tile::of(stage_.data(), length_);
-    bool joins = true;
-    for (Index i = 1; i <= job_.load_tensors; ++i) {
-      tiles[i] = operands_[i].from(first, 0);
-      joins = joins && tiles[i].row_step == length_ * tiles[i].column_step;
-    }
-    (*job_.load)(tiles.data(), joins ? 1 : count, joins ? count * length_ : length_,
-                 job_.traffic == Traffic::cached ? Traffic::cached : Traffic::distant);
-    return tiles[0];
   }
 
   const RowsJob& job_;

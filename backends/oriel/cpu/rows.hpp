@@ -11,12 +11,6 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 enum class RowsVariant { bundled, across, across_long, tiny, along, along_in_output, along_long };
 
-/// The axis whose rows share a patch. It is the next one out, unless that would leave a patch almost empty.
-constexpr Index row_axis(const Space& space) {
-  const bool is_sparse = space.inner_extent(1) < 16 && Tiling::has_small_planes(space, Tiling::most_layered);
-  return space.rank - (is_sparse ? 3 : 2);
-}
-
 /// Whether an element lies nearer to the next row than to the next element of its own.
 constexpr bool lie_side_by_side(const Space& space) {
   for (Index i = 0; i < space.operand_count; ++i) {
@@ -29,7 +23,7 @@ constexpr bool lie_side_by_side(const Space& space) {
 /// Whether a vector should hold one element of each of several rows: where rows are short, or lie side by side. Short
 /// rows are transposed for it, which costs less than folding each one's lanes if there are enough of them.
 constexpr bool goes_across(const RowsProblem& problem) {
-  const Index neighbours = problem.space.extents[row_axis(problem.space)];
+  const Index neighbours = problem.space.extents[Tiling::whole_row_axis(problem.space)];
   if (neighbours < Floats::lanes / 2) return false;
   return problem.length() <= (neighbours < 2 * across_group ? 4 : Mapper::thin_side) || lie_side_by_side(problem.space);
 }
@@ -180,7 +174,7 @@ class RowsPlan {
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
     const bool keeps_up = job.traffic == Traffic::distant || !looking_ahead_pays();
     if (job.store == nullptr && keeps_up) job.traffic = Traffic::cached;
-    const Tiling tiling(space, addresses, row_axis(space));
+    const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
     tiling.visit(workers_.get(), 2 * space.count(), true,
                  [&](const Patch& patch) { Runner(job, tiling, patch).run(); });
   }

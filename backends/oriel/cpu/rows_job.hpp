@@ -46,6 +46,17 @@ struct RowsJob {
   bool across;
   Keeping keeping;
   Traffic traffic = Traffic::cached;
+
+  /// The first values of a block, as dense floats in `room`. It starts at `row` and `column` of the `inputs`.
+  [[gnu::noinline]] Tile staged(const Tile* inputs, Index row, Index column, Index rows, Index columns,
+                                float* room) const {
+    Array<Tile, Mapper::max_tiles> tiles;
+    tiles[0] = Tile::of(room, columns);
+    for (Index i = 0; i < load_tensors; ++i) tiles[1 + i] = inputs[i].from(row, column);
+    const Traffic reads = traffic == Traffic::cached || across ? Traffic::cached : Traffic::distant;
+    load != nullptr ? (*load)(tiles.data(), rows, columns, reads) : copy_tile<4>(tiles[0], tiles[1], rows, columns);
+    return tiles[0];
+  }
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

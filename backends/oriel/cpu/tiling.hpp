@@ -24,6 +24,9 @@ struct Tile {
 
   [[nodiscard]] Tile transposed() const { return {at, column_step, row_step}; }
 
+  /// Whether each row of `columns` leads evenly into the next.
+  [[nodiscard]] bool runs_on(Index columns) const { return row_step == columns * column_step; }
+
   [[nodiscard]] Tile upside_down(Index rows) const { return {from(rows - 1, 0).at, -row_step, column_step}; }
 
   template <class T>
@@ -49,15 +52,6 @@ class Tiling {
         row_axis_(row_axis),
         layers_(row_axis == space.rank - 3 && has_small_planes(space, most_layered) ? space.inner_extent(1) : 1) {}
 
-  /// The most elements that the two innermost axes may have, if the one outside them is to give the rows in bands.
-  static constexpr Index most_layered = 128;
-
-  /// Whether the two innermost axes have at most `most` elements, and the next one out would make far fewer patches.
-  static constexpr bool has_small_planes(const Space& space, Index most) {
-    return space.rank > 2 && space.inner_extent(1) * space.inner_extent() <= most &&
-           space.inner_extent(2) > 2 * space.inner_extent(1);
-  }
-
   /// The rows for an element-wise pattern. They are the next axis out, unless an operand lies transposed, with its
   /// elements adjacent along another one, or the patches would be tiny.
   static constexpr Index best_row_axis(const Space& space) {
@@ -68,6 +62,11 @@ class Tiling {
       }
     }
     return space.rank - (has_small_planes(space, 56) ? 3 : 2);
+  }
+
+  /// The same for a pattern that keeps its rows whole: the next axis out, unless that would leave a patch almost empty.
+  static constexpr Index whole_row_axis(const Space& space) {
+    return space.rank - (space.inner_extent(1) < 16 && has_small_planes(space, most_layered) ? 3 : 2);
   }
 
   [[nodiscard, gnu::noinline]] Tile tile(Index operand, const Patch& patch) const {
@@ -88,6 +87,15 @@ class Tiling {
 
  private:
   using Visitor = Callback<const Patch&>;
+
+  /// The most elements that the two innermost axes may have, if the one outside them is to give the rows in bands.
+  static constexpr Index most_layered = 128;
+
+  /// Whether the two innermost axes have at most `most` elements, and the next one out would make far fewer patches.
+  static constexpr bool has_small_planes(const Space& space, Index most) {
+    return space.rank > 2 && space.inner_extent(1) * space.inner_extent() <= most &&
+           space.inner_extent(2) > 2 * space.inner_extent(1);
+  }
 
   [[gnu::noinline]] void share_out(Workers* workers, Index work, bool whole_rows, Visitor visit) const {
     const Index lines = space_.count(layers_ > 1 ? 2 : 1);

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "oriel/cpu/core_kind.hpp"
 #include "oriel/cpu/workers.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -24,22 +25,12 @@ inline constexpr Index streamed_bytes = Index{12} << 20;
 /// An output of this many bytes no longer fits in a second-level cache beside its inputs.
 inline constexpr Index distant_bytes = Index{1} << 20;
 
-/// Whether one core streams more slowly than it stores, as that of a Skylake server or of its two successors does.
-inline bool streams_slowly() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("skylake-avx512") != 0 || __builtin_cpu_is("cascadelake") != 0 ||
-         __builtin_cpu_is("cooperlake") != 0;
-#else
-  return false;
-#endif
-}
-
 /// Even slow streaming pays with several threads, by the memory bandwidth that it saves, and where it `hides` behind
 /// other arithmetic.
 inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hides = false) {
   if (output_bytes < distant_bytes) return Traffic::cached;
   if (output_bytes < streamed_bytes) return Traffic::distant;
-  return workers != nullptr || hides || !streams_slowly() ? Traffic::streamed : Traffic::distant;
+  return workers != nullptr || hides || core_kind() != CoreKind::skylake_server ? Traffic::streamed : Traffic::distant;
 }
 
 /// The bytes from `pointer` up to the next multiple of `alignment`.
@@ -68,26 +59,6 @@ template <Index Bytes, int Level = 1>
 #pragma GCC unroll 4
   for (std::uintptr_t at = 0; at < Bytes; at += cache_line)
     __builtin_prefetch(std::bit_cast<const void*>(first + at), 0, 4 - Level);
-}
-
-/// Whether a loop that runs straight through its operands gains by prefetching them. AMD's cores keep up by themselves,
-/// and a prefetch only competes with theirs.
-inline bool looking_ahead_pays() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("amd") == 0;
-#else
-  return true;
-#endif
-}
-
-/// Whether a loop may go back and forth between places. AMD's cores from Zen 5 on take the distance between them for a
-/// stride, and their wrong prefetches halve the bandwidth.
-inline bool turns_pay() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("amd") == 0 || __builtin_cpu_is("amdfam17h") != 0 || __builtin_cpu_is("amdfam19h") != 0;
-#else
-  return true;
-#endif
 }
 
 /// Prefetches the `Bytes` that a loop at `place` will reach a little later. From main memory they come in two steps,
@@ -126,7 +97,8 @@ class Quarters {
  private:
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
   [[gnu::noinline]] static Index turns_in(Index quarter) {
-    return !turns_pay() || (quarter < 128 && !looking_ahead_pays()) ? 0 : skewed(quarter);
+    const CoreKind core = core_kind();
+    return core == CoreKind::zen5 || (core == CoreKind::zen && quarter < 128) ? 0 : skewed(quarter);
   }
 
   /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See

@@ -1,0 +1,45 @@
+// The kinds of core whose memory systems want different loops. No result depends on the kind.
+#pragma once
+
+#include <cstdint>
+
+#include "oriel/core/config.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+enum class CoreKind : std::uint8_t {
+  common,
+  /// And its two successors. One core streams more slowly than it stores.
+  skylake_server,
+  /// Up to Zen 4. The hardware prefetches a loop that runs straight, and a prefetch by the program only competes.
+  zen,
+  /// And later ones. The same, but the hardware takes the distance between places that a loop visits in turn for a
+  /// stride, and its wrong prefetches halve the bandwidth.
+  zen5
+};
+
+[[gnu::noinline, gnu::pure]] inline CoreKind core_kind() {
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd") != 0) {
+    // Older compilers have no name for Zen 5.
+    return __builtin_cpu_is("amdfam17h") != 0 || __builtin_cpu_is("amdfam19h") != 0 ? CoreKind::zen : CoreKind::zen5;
+  }
+  if (__builtin_cpu_is("skylake-avx512") != 0 || __builtin_cpu_is("cascadelake") != 0 ||
+      __builtin_cpu_is("cooperlake") != 0) {
+    return CoreKind::skylake_server;
+  }
+#endif
+  return CoreKind::common;
+}
+
+/// Whether a loop that runs straight through its operands gains by prefetching them. Loops ask once for each row, so
+/// this makes no call.
+inline bool looking_ahead_pays() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") == 0;
+#else
+  return true;
+#endif
+}
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
