@@ -51,7 +51,7 @@ template <Index Unroll, class T, class Compute, class Alongside>
 #pragma GCC unroll 4
       for (Index i = 0; i < Unroll; ++i)
         packets[i] = encode<T>(compute(place, i, [](const auto* from) { return load(from); }));
-      if (traffic == Traffic::streamed) {
+      if (traffic == Traffic::streamed) [[unlikely]] {
 #pragma GCC unroll 4
         for (Index i = 0; i < Unroll; ++i) isa::stream<stored_bytes<T>>(out + place + i * lanes, packets[i]);
       } else {
@@ -60,7 +60,9 @@ template <Index Unroll, class T, class Compute, class Alongside>
       }
       // These come last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
       alongside(place, looks_ahead);
-      if (looks_ahead && traffic == Traffic::distant) look_ahead<step * size>(out + at);
+      if (looks_ahead) [[unlikely]] {
+        if (traffic == Traffic::distant) look_ahead<step * size>(out + at);
+      }
     }
   }
 }
@@ -140,7 +142,9 @@ struct FormulaLoop {
                 return formula(values.data() + Index{F::reads_product}, constants.data(), values[0]);
               },
           [&]([[maybe_unused]] Index at, bool looks_ahead) {
-            if (looks_ahead) (readers.template fetch<unroll * Floats::lanes>(at, traffic), ...);
+            if (looks_ahead) [[unlikely]] {
+              (readers.template fetch<unroll * Floats::lanes>(at, traffic), ...);
+            }
           });
     };
     [[maybe_unused]] Array<Array<float, unroll * Floats::lanes>, sizeof...(Inputs)> repeats;

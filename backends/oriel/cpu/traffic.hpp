@@ -83,7 +83,9 @@ class Quarters {
 
   /// Where to work in place of `at`, which goes up by `Step` from one call to the next.
   Index next(Index at) {
-    if (at >= end_) return at;
+    if (at >= end_) [[likely]] {
+      return at;
+    }
     const Index place = next_;
     if (Step < Turn && (end_ - at - Step) % Turn != 0) {
       next_ += Step;
