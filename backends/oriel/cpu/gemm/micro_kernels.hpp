@@ -53,7 +53,7 @@ template <Index Rows, Index Vectors>
   const Index pitch = strip.to_pitch;
   const Index in_last = strip.columns - column - (Vectors - 1) * lanes;
   float* to = strip.to + top * pitch + column;
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (Index row = 0; row < Rows; ++row) {
 #pragma GCC unroll 4
     for (Index i = 0; i < Vectors; ++i) {
@@ -85,6 +85,12 @@ class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     Index top = 0;
+    if constexpr (joins_strips && Rows == geometry.rows && Vectors == 1) {
+      // One strip has too few sums to keep the multipliers busy.
+      for (; top + 2 * Rows <= strip.rows; top += 2 * Rows)
+        RegisterTile<2 * Rows, 1, T, Halved>::multiply_rows(strip, top);
+      if (top == strip.rows) return;
+    }
     do {
       multiply_rows(strip, top);
       top += Rows;
@@ -92,6 +98,9 @@ class RegisterTile {
   }
 
  private:
+  template <Index, Index, class, bool>
+  friend class RegisterTile;
+
   using Sums = Array<Floats, Rows * Vectors>;
 
   [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top) {
@@ -123,11 +132,14 @@ class RegisterTile {
 #else
         // Three rows share one base. Unless these are hidden from it, g++ keeps an offset for each row and step, mostly
         // on the stack.
-        static_assert(Rows <= 6);
-        Array<const std::byte*, 2> bases{{bytes_of(a), bytes_of(Rows > 3 ? a + 3 * a_pitch : a)}};
+        Array<const std::byte*, divide_up(Rows, 3)> bases;
+#pragma GCC unroll 4
+        for (Index i = 0; i < bases.size(); ++i) bases[i] = bytes_of(a + 3 * i * a_pitch);
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
-          asm volatile("" : "+r"(b), "+r"(bases[0]), "+r"(bases[1]), "+r"(a_step));
+          asm volatile("" : "+r"(b), "+r"(a_step));
+#pragma GCC unroll 4
+          for (const std::byte*& base : bases) asm volatile("" : "+r"(base));
           step(sums, b, [&](Index row) { return read_unaligned<float>(bases[row / 3] + row % 3 * a_step + 4 * k); });
         }
 #endif
@@ -162,7 +174,7 @@ class RegisterTile {
   static void step(Sums& sums, const std::byte* b, ElementOfA a) requires Halved {
     using Half = Vector<float, Floats::vector_bytes / 2>;
     const auto across = read_unaligned<Half>(b);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (Index row = 0; row < Rows; ++row) {
       const Half factor = a(row) - Half{};
       asm volatile("vfmadd231ps {%2, %1, %t0|%t0, %1, %2}" : "+v"(sums[row].native) : "v"(factor), "v"(across));
@@ -176,7 +188,7 @@ class RegisterTile {
     for (Index i = 0; i < Vectors; ++i) {
       across[i] = load(static_cast<const T*>(static_cast<const void*>(b)) + i * Floats::lanes);
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (Index row = 0; row < Rows; ++row) {
       const Floats factor = a(row);
 #pragma GCC unroll 4
