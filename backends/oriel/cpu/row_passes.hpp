@@ -129,7 +129,7 @@ class PassesOf {
     Square partial;
 #pragma GCC unroll 16
     for (Floats& each : partial) each = Stage::identity;
-    for (Index row = 0; whole > 0 && row < pass.rows; ++row) {
+    for (Index row = 0; row < pass.rows; ++row) {
       const auto* from = pass.from.row<const float>(row);
       auto* to = pass.to.row<float>(row);
       const Floats settled = S > 0 ? pass.settled[row] : 0.0F;
@@ -152,18 +152,18 @@ class PassesOf {
         }
         total = sums.added_to(total);
       }
-      partial[static_cast<std::size_t>(row)] = total;
-    }
-    // The rows' ends go side by side, so that short rows cost no more than their vectors.
-    for (Index at = whole; at < pass.length; at += lanes) {
-      const Index left = pass.length - at;
-      for (Index row = 0; row < pass.rows; ++row) {
-        const Floats settled = S > 0 ? pass.settled[row] : 0.0F;
-        const Floats value = advanced<P, S>(load_up_to(pass.from.row<const float>(row) + at, left), settled, k.data());
-        if (Keeps) store_up_to(pass.to.row<float>(row) + at, value, pass.padded ? lanes : left);
-        Floats& total = partial[static_cast<std::size_t>(row)];
-        total = add_up_to<Stage>(total, value, left, k.data());
+      if (at < pass.length) {
+        if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
+        const auto add = [&](Index left) __attribute__((always_inline)) {
+          const Floats value = advanced<P, S>(load_up_to(from + at, left), settled, k.data());
+          if (Keeps) store_up_to(to + at, value, pass.padded ? lanes : left);
+          total = add_up_to<Stage>(total, value, left, k.data());
+        };
+#pragma GCC unroll 1
+        for (; at + lanes <= pass.length; at += lanes) add(lanes);
+        if (at < pass.length) add(pass.length & (lanes - 1));
       }
+      partial[static_cast<std::size_t>(row)] = total;
     }
     if (pass.rows == 1) return store(pass.totals, fold_lanes(partial[0], combine_two<Stage>));
     store(pass.totals, fold_each(partial, combine_two<Stage>));
