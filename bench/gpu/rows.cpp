@@ -83,11 +83,13 @@ Group odd_rows() {
               {.work = softmax, .shape = {8192, 8192}, .axis = 0},
               {.work = softmax, .shape = {2097152, 16}},
               {.work = softmax, .shape = {1600000, 21}},
+              {.work = softmax, .shape = {500000, 21, 3}, .axis = 1},
               {.work = gelu, .shape = {8191, 4099}, .type = f16},
               {.work = pixel_mul, .shape = {8191, 8000}, .type = u8, .scale = byte_scale, .padding = 3},
               {.work = pixel_mul, .shape = {16777216, 3}, .by_row = true},
               {.work = pixel_mul, .shape = {16777216, 3}, .type = u8, .scale = byte_scale, .by_row = true},
               {.work = stack, .shape = {8191, 4099}, .axis = 0},
+              {.work = stack, .shape = {8388608, 2}, .axis = 1},
               {.work = gelu, .shape = {8192, 4000}, .padding = 100},
           }};
 }
