@@ -1,5 +1,8 @@
 // The generated maps: conversions, the specialised variants and limits.
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <string>
 
 #include "gpu/writer_support.hpp"
@@ -29,6 +32,28 @@ void check_pitched_bytes(const B& device, Index rows, Index columns, Index gap) 
   }
   oriel::pixel_mul(device, a.slice(1, 0, columns), b, out.slice(1, gap, gap + columns), 1.0F / 255);
   CHECK(first_difference(oriel::download(device, out), expected) == -1);
+}
+
+/// Converts every quarter from below the type's range to above it, among values that no integer holds.
+template <class T, class B>
+void check_integer_output(const B& device) {
+  using Limits = std::numeric_limits<T>;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr std::array outliers{std::numeric_limits<float>::quiet_NaN(), infinity, -infinity, 3e9F, -3e9F};
+  constexpr Index quarters = 4 * (Index{Limits::max()} - Limits::min() + 4);
+  std::vector<float> values;
+  std::vector<T> expected;
+  for (Index i = 0; i < large; ++i) {
+    const double near = Limits::min() - 2 + static_cast<double>(i % quarters) / 4;
+    const double value = i % 7 == 0 ? outliers[i / 7 % 5] : near;
+    values.push_back(static_cast<float>(value));
+    expected.push_back(static_cast<T>(
+        std::isnan(value) ? 0 : std::clamp<double>(std::nearbyint(value), Limits::min(), Limits::max())));
+  }
+  auto y = oriel::empty<T>(device, {large});
+  oriel::evaluate(device, oriel::upload(device, values), y);
+  CAPTURE(Limits::min(), Limits::max());
+  CHECK(first_difference(oriel::download(device, y), expected) == -1);
 }
 
 /// Adds a tensor whose axes are put in `order` to an output, in place.
@@ -93,6 +118,14 @@ TEMPLATE_TEST_CASE("Streaming conversions round every half and its midpoints to 
   CHECK(kernel.variant() == "streaming");
   kernel.run(x, y);
   CHECK(first_difference(oriel::download(dev, y), expected) == -1);
+}
+
+TEMPLATE_TEST_CASE("Integers round, saturate and take 0 for NaN, whatever shares their word", "[writer]", OpenCL,
+                   Gles) {
+  check_integer_output<std::uint8_t>(device<TestType>());
+  check_integer_output<std::int8_t>(device<TestType>());
+  check_integer_output<std::uint16_t>(device<TestType>());
+  check_integer_output<std::int16_t>(device<TestType>());
 }
 
 TEMPLATE_TEST_CASE("Bytes keep their gaps at any alignment, in one launch or many", "[writer]", OpenCL, Gles) {

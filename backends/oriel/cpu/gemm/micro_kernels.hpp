@@ -134,7 +134,7 @@ class RegisterTile {
         // on the stack.
         Array<const std::byte*, divide_up(Rows, 3)> bases;
 #pragma GCC unroll 4
-        for (Index i = 0; i < bases.size(); ++i) bases[i] = bytes_of(a + 3 * i * a_pitch);
+        for (Index row = 0; row < Rows; row += 3) bases[row / 3] = bytes_of(a + row * a_pitch);
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
           asm volatile("" : "+r"(b), "+r"(a_step));

@@ -58,6 +58,8 @@ struct ProductTask {
               unpack_integers_x2(raw_x2[k], b);
               if (scale < 0) {
                 UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], -1, bias_above, bias_above, 0u);
+              } else if (scale == 0) {
+                UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], 0, 0u, 0u, 0u);
               } else {
                 UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], scale, bias_below, bias_above, tie);
               }

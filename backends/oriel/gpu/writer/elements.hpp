@@ -1,7 +1,8 @@
-// Source that converts between stored elements and numbers, one at a time or a packet at a time.
+// Source that converts between stored elements and numbers, one at a time or a packet at a time, with ties to even.
 //
 //   float decode_<type>(uint bits)     from the low bits; the others are ignored
-//   uint encode_<type>(float x)        to the low bits, rounded to nearest even; the others are 0
+//   uint encode_<type>(float x)        a floating-point element in the low bits; the others are 0
+//   uint tally_<type>(float x)         `tally_base` plus how far an integer element is above its type's lowest
 //   int widen_<type>(uint bits)        an integer element's value
 //
 // and for the operand `x<i>`, whose packet is held as the bytes of a `uvec4`:
@@ -10,6 +11,7 @@
 //   void unpack_integers_x<i>(uvec4 raw, OUT int values[WIDTH])     uvec4 pack_integers_x<i>(int values[WIDTH])
 #pragma once
 
+#include <bit>
 #include <string>
 
 #include "oriel/gpu/writer/dialect.hpp"
@@ -55,6 +57,28 @@ std::string packet_of(Index count, Index size, const Piece& piece) {
   return "uvec4(" + closed_list(words) + ')';
 }
 
+/// The bits of 1.5 * 2^23. Adding that number leaves the nearest even integer at the bottom of the significand.
+inline constexpr std::uint32_t tally_base = 0x4B400000;
+
+/// A `uvec4` of `count` integers of up to two bytes, from their tallies. Sums take fewer instructions than masks.
+template <class Tally>
+std::string packet_of_tallies(Index count, ElementType type, const Tally& tally) {
+  const Index size = size_of(type);
+  const Index per_word = 4 / size;
+  return packet_of(divide_up(count, per_word), 4, [&](Index word) {
+    std::string sum;
+    std::uint32_t bases = 0;
+    std::uint32_t signs = 0;
+    for (Index i = word * per_word; i < smaller_of(count, (word + 1) * per_word); ++i) {
+      const std::uint32_t place = 1U << static_cast<unsigned>(i % per_word * size * 8);
+      sum += tally(i) + " * " + std::to_string(place) + "u + ";
+      bases += tally_base * place;
+      signs += static_cast<std::uint32_t>(-range_of(type).lowest) * place;
+    }
+    return "((" + sum + std::to_string(0U - bases) + "u) ^ " + std::to_string(signs) + "u)";
+  });
+}
+
 /// The conversions of single elements that no dialect has to supply.
 inline Definitions element_library() {
   Definitions library{macro("decode_float", "(bits) from_bits(bits)"),
@@ -66,19 +90,21 @@ inline Definitions element_library() {
   for (const auto type : {ElementType::uint8, ElementType::int8, ElementType::uint16, ElementType::int16}) {
     const IntegerRange range = range_of(type);
     const auto add = [&](std::string_view text) {
-      library.push_back(routine(filled(text, {{"type", name_of(type)},
-                                              {"mask", low_mask(size_of(type))},
-                                              {"spare", 32 - 8 * size_of(type)},
-                                              {"lowest", range.lowest},
-                                              {"highest", range.highest}})));
+      library.push_back(
+          routine(filled(text, {{"type", name_of(type)},
+                                {"mask", low_mask(size_of(type))},
+                                {"spare", 32 - 8 * size_of(type)},
+                                {"shifter", static_cast<Index>(std::bit_cast<float>(tally_base)) - range.lowest},
+                                {"lowest", range.lowest},
+                                {"highest", range.highest}})));
     };
     add(range.lowest == 0 ? "int widen_${type}(uint bits) { return int(bits & ${mask}); }"
                           : "int widen_${type}(uint bits) { return int(bits << ${spare}) >> ${spare}; }");
     add("float decode_${type}(uint bits) { return float(widen_${type}(bits)); }");
-    add(R"(uint encode_${type}(float x) {
-             // Adding 1.5 * 2^23 leaves the nearest even integer at the bottom of the significand.
-             return is_nan(x) ? 0u : bits_of(clamp(x, ${lowest}.0f, ${highest}.0f) + 12582912.0f) & ${mask};
-           })");
+    add(range.lowest == 0
+            ? "float bound_${type}(float x) { return min(positive_or_zero(x), ${highest}.0f); }"
+            : "float bound_${type}(float x) { return is_nan(x) ? 0.0f : clamp(x, ${lowest}.0f, ${highest}.0f); }");
+    add("uint tally_${type}(float x) { return bits_of(bound_${type}(x) + ${shifter}.0f); }");
   }
   return library;
 }
@@ -113,9 +139,12 @@ inline Definitions packet_conversions(const std::string& name, const Region& reg
   const auto two = [&](Index i) { return "encode_" + type + "_pair(" + value(2 * i) + ", " + value(2 * i + 1) + ')'; };
   const auto integer = [&](Index i) { return "(uint(" + value(i) + ") & " + low_mask(size) + ')'; };
   const bool in_pairs = is_float(region.type) && size == 2 && region.width > 1;
+  const auto tally = [&](Index i) { return "tally_" + type + '(' + value(i) + ')'; };
+  const std::string packed = !is_float(region.type) ? packet_of_tallies(region.width, region.type, tally)
+                             : in_pairs             ? packet_of(region.width / 2, 4, two)
+                                                    : packet_of(region.width, size, one);
   return {unpack("unpack_", "float", "decode_"), unpack("unpack_integers_", "int", "widen_"),
-          pack("pack_", "float", in_pairs ? packet_of(region.width / 2, 4, two) : packet_of(region.width, size, one)),
-          pack("pack_integers_", "int", packet_of(region.width, size, integer))};
+          pack("pack_", "float", packed), pack("pack_integers_", "int", packet_of(region.width, size, integer))};
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

@@ -144,12 +144,14 @@ class GlslDialect final : public Dialect {
 
   static Definitions native() {
     return {macro("is_nan", "(x) isnan(x)"), macro("capped", "(x, bound) min(x, bound)"),
-            macro("two_to_the", "(x) exp2(x)"), macro("encode_half_pair", "(a, b) packHalf2x16(vec2(a, b))")};
+            macro("positive_or_zero", "(x) max(x, 0.0f)"), macro("two_to_the", "(x) exp2(x)"),
+            macro("encode_half_pair", "(a, b) packHalf2x16(vec2(a, b))")};
   }
 
   static Definitions guarded() {
     return {routine("bool is_nan(float x) { return (bits_of(x) & 0x7FFFFFFFu) > 0x7F800000u; }"),
             routine("float capped(float x, float bound) { return x < bound ? x : bound; }"),
+            routine("float positive_or_zero(float x) { return is_nan(x) ? 0.0f : max(x, 0.0f); }"),
             routine("float two_to_the(float x) { return is_nan(x) ? x : x < -150.0f ? 0.0f : exp2(x); }"),
             routine(R"(uint round_to_half(float x) {
               uint size = bits_of(x) & 0x7FFFFFFFu;

@@ -34,6 +34,7 @@ class OpenClDialect final : public Dialect {
         macro("multiply_add", driver().is_gpu() ? "(a, b, c) fma(a, b, c)" : "(a, b, c) ((a) * (b) + (c))"),
         macro("magnitude", "(x) fabs(x)"),
         macro("capped", "(x, bound) fmin(x, bound)"),
+        macro("positive_or_zero", "(x) fmax(x, 0.0f)"),
         macro("either_larger", "(a, b) fmax(a, b)"),
         macro("with_sign", "(x, sign) copysign(x, sign)"),
         macro("square_root", "(x) sqrt(x)"),
