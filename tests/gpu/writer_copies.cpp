@@ -115,6 +115,20 @@ TEMPLATE_TEST_CASE("Transposes go through tiles", "[writer]", OpenCL, Gles) {
   check_transpose<std::uint32_t>(cramped_device<TestType>(), 150, 211, 1);
 }
 
+TEMPLATE_TEST_CASE("A large image turns by a quarter", "[writer]", OpenCL, Gles) {
+  const auto& dev = GENERATE(false, true) ? cramped_device<TestType>() : device<TestType>();
+  constexpr Index rows = 613;
+  constexpr Index columns = 571;
+  const auto values = random_bits<std::uint8_t>(rows * columns * 3, 9);
+  std::vector<std::uint8_t> expected;
+  for (Index i = 0; i < rows * columns * 3; ++i)
+    expected.push_back(values[(i / 3 % rows * columns + columns - 1 - i / 3 / rows) * 3 + i % 3]);
+  const auto image = oriel::upload(dev, values, {rows, columns, 3});
+  auto turned = oriel::empty<std::uint8_t>(dev, {columns, rows, 3});
+  oriel::copy(dev, image.slice(1, columns - 1, -columns - 1, -1).permute({1, 0, 2}), turned);
+  CHECK(first_difference(oriel::download(dev, turned), expected) == -1);
+}
+
 TEMPLATE_TEST_CASE("Slots of a few elements interleave and come apart again", "[writer]", OpenCL, Gles) {
   check_slots<std::uint32_t>(device<TestType>(), 3, 2, 0);
   check_slots<std::uint32_t>(device<TestType>(), 2, 7, 0);

@@ -80,10 +80,13 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   const TestType dev({.target = oriel::GpuTarget{oriel::GpuVendor::Nvidia}});
   CHECK(check_softmax<half>(dev, {1100, 1000, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {1100, 1001, 1}) == "registers");
+  CHECK(check_softmax<half>(dev, {1100, 1002, 1}) == "registers");
+  CHECK(check_softmax<half>(dev, {701, 1500, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {50000, 21, 1}) == "registers");
   CHECK(check_softmax<float>(dev, {90000, 12, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {257, 4099, 1}) == "registers");
   CHECK(check_softmax<float>(dev, {128, 33001, 1}) == "two_pass");
+  CHECK(check_softmax<float>(dev, {128, 33002, 1}) == "two_pass");
   CHECK(check_softmax<half>(dev, {1401, 768, 1}) == "registers");  // Three packets each, and none to spare.
   CHECK(check_softmax<half>(dev, {2, 21, 30000}) == "strided_registers");
   CHECK(check_softmax<float>(dev, {8, 131076, 1}) == "split");

@@ -73,7 +73,10 @@ void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool
   const Index width = packing.width();
   const Index per_group = sizes.group_size * packing.packets();
   const auto fits = [&](const Box& box) {
-    return box.extents[0] <= largest_count && launcher.can_count(packing.walk(box).items(), per_group);
+    if (box.extents[0] > largest_count) return false;
+    const Index items =
+        packing.folds(box) ? packing.walk(Folding(box, width).joined()).items() : packing.walk(box).items();
+    return launcher.can_count(items, per_group);
   };
 
   const auto launch = [&](const Box& box, const Folding& folding) {

@@ -30,11 +30,13 @@ class Folding {
   /// `box` must outlive this.
   Folding(const Box& box, Index width) : box_(&box), width_(width) {}
 
-  /// The box with its two axes as one. It tells nothing of a folded operand's reach.
+  /// The box with its two innermost axes as one, and the third next to that. It tells nothing of a folded operand's
+  /// reach.
   [[nodiscard]] Box joined() const {
     Box box = *box_;
     box.extents[0] *= std::exchange(box.extents[1], 1);
     for (Index i = 0; i < box.count; ++i) box.operands[i].strides[1] = 0;
+    if (box.rank > 2) box.swap_axes(1, 2);
     return box;
   }
 

@@ -18,9 +18,10 @@ class Packing {
         jobs_(jobs),
         streaming_(streaming) {
     if (!streaming) return;
-    const Index crossing = crossing_axis(box);
-    tiled_ = crossing != 0;
-    if (crossing > 1) box.swap_axes(1, crossing);
+    const Index along = folds(box) ? 1 : 0;
+    const Index crossing = crossing_axis(box, along);
+    tiled_ = crossing != along;
+    if (tiled_) box.swap_axes(along + 1, crossing);
     if (stores_singly(driver, box)) {
       packets_ = smaller_of(packets * (width_ > 4 ? 4 : 2), most_streaming_packets);
       width_ = 1;
@@ -41,9 +42,7 @@ class Packing {
     return false;
   }
 
-  [[nodiscard]] bool folds(const Box& box) const {
-    return streaming_ && jobs_ == 1 && !tiled_ && Folding::suits(box, width_);
-  }
+  [[nodiscard]] bool folds(const Box& box) const { return streaming_ && jobs_ == 1 && Folding::suits(box, width_); }
 
   /// A tile is narrow, since each element of a packet costs a transposed input one cache line. It is tall, since each
   /// column may cost it a page.
@@ -64,13 +63,13 @@ class Packing {
     return box.extents[0] < Folding::most_packets_in_a_row * width_;
   }
 
-  /// The axis along which a transposed input's elements lie closest, or 0 if there is none. Short rows need none, as a
-  /// group holds many of them anyway.
-  [[nodiscard]] Index crossing_axis(const Box& box) const {
-    Index closest = 0;
-    for (Index i = 1; i < box.count && closest == 0 && !has_short_rows(box); ++i) {
+  /// The axis on which a transposed input's elements lie closer than on `along`, where packets run, or else `along`.
+  /// Short rows that are not folded need none, as a group holds many of them anyway.
+  [[nodiscard]] Index crossing_axis(const Box& box, Index along) const {
+    Index closest = along;
+    for (Index i = 1; i < box.count && closest == along && (along != 0 || !has_short_rows(box)); ++i) {
       const PerAxis& strides = box.operands[i].strides;
-      for (Index axis = 1; axis < box.rank; ++axis) {
+      for (Index axis = along + 1; axis < box.rank; ++axis) {
         if (strides[axis] != 0 && magnitude(strides[axis]) < magnitude(strides[closest])) closest = axis;
       }
     }

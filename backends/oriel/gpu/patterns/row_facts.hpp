@@ -83,11 +83,18 @@ inline bool can_store_singly(const Driver& driver, const RowFacts& facts) {
   return facts.main_size == 4 || stores_narrow_units(driver, facts.operands + 1);
 }
 
-/// Where rows start off a packet's boundary, single elements coalesce better, if the language can store them.
+/// Where rows start off a full packet's boundary, the widest packets that are aligned coalesce better, if the language
+/// can store single elements.
 inline Index width_along(const Driver& driver, const RowFacts& facts) {
   if (!facts.large) return 4;
   const Index full = packet_bytes / facts.largest_size;
-  return facts.row_starts % full != 0 && can_store_singly(driver, facts) ? 1 : full;
+  const Index multiples = facts.row_starts | full;
+  return can_store_singly(driver, facts) ? multiples & -multiples : full;
+}
+
+/// Whether packets of that width are narrower than the elements' size allows.
+constexpr bool is_narrow(const RowFacts& facts, Index width) {
+  return width * facts.largest_size < packet_bytes && facts.large;
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

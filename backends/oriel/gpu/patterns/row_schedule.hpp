@@ -44,8 +44,7 @@ struct RowSchedule {
     chunks = smaller_of(divide_up(chunks, for_parallelism), most);
     pieces = divide_up(facts.length, chunks * chunk_length());
     method = pieces > 1 ? RowMethod::split : chunks > 1 ? RowMethod::two_pass : RowMethod::registers;
-    // Packets that lie past the row's end in every lane need no registers.
-    if (specialised && method == RowMethod::registers) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
+    if (fits_packets_to_rows()) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
 
     check_limit("a row's length", facts.length, "index range", largest_count - chunks * chunk_length());
     check_limit("an invocation's number of loop iterations",
@@ -54,6 +53,9 @@ struct RowSchedule {
   }
 
   [[nodiscard]] Variant variant() const { return variant_of(row_table, row_variant_id(method, strided)); }
+
+  /// Whether the packets that would lie past the row's end in every lane are left out.
+  [[nodiscard]] bool fits_packets_to_rows() const { return specialised && method == RowMethod::registers; }
 
   /// The elements of a row that one packet covers, and the rows that it covers.
   [[nodiscard]] Index step() const { return strided ? 1 : width; }

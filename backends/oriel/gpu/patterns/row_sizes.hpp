@@ -23,7 +23,7 @@ inline Sizes strided_row_sizes(const Defaults& defaults, const RowFacts& facts, 
 inline Sizes least_row_sizes(const Defaults& defaults, const RowFacts& facts, Index width, Index row_packets) {
   const Sizes& rows = defaults.rows;
   if (!facts.large) return rows;
-  if (width == 1) return {smaller_of(rows.group_size, 128), 4 * rows.packets, rows.resident};
+  if (is_narrow(facts, width)) return {smaller_of(rows.group_size, 128), 4 * rows.packets / width, rows.resident};
   const bool is_short =
       facts.operands == 2 && row_packets <= defaults.short_rows.group_size * defaults.short_rows.packets;
   Sizes sizes = is_short ? defaults.short_rows : rows;
@@ -38,8 +38,8 @@ inline Sizes least_row_sizes(const Defaults& defaults, const RowFacts& facts, In
 }
 
 /// The most packets of a short row that a lane should hold. With fewer lanes, each access spans too much memory.
-inline Index coalescing_packets(Index row_packets, Index width) {
-  if (width == 1) return row_packets <= 32 ? smaller_of(row_packets, 4) : row_packets <= 256 ? 8 : row_packets;
+inline Index coalescing_packets(Index row_packets, bool narrow) {
+  if (narrow) return row_packets <= 32 ? smaller_of(row_packets, 4) : row_packets <= 256 ? 8 : row_packets;
   return row_packets <= 2 ? 1 : row_packets <= 16 ? 2 : row_packets;
 }
 
@@ -47,7 +47,7 @@ inline Sizes register_row_sizes(const Defaults& defaults, const RowFacts& facts,
   const Index widest = defaults.long_rows.group_size;
   const Index row_packets = power_of_two_from(divide_up(facts.length, width));
   Sizes sizes = least_row_sizes(defaults, facts, width, row_packets);
-  if (facts.large) sizes.packets = smaller_of(sizes.packets, coalescing_packets(row_packets, width));
+  if (facts.large) sizes.packets = smaller_of(sizes.packets, coalescing_packets(row_packets, is_narrow(facts, width)));
   if (row_packets <= sizes.group_size * sizes.packets) return sizes;
   // Small problems go straight to the widest group, so that all their lengths share few programs.
   sizes.group_size = facts.large ? smaller_of(row_packets / sizes.packets, widest) : widest;
@@ -67,15 +67,15 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
   const Index width = width_along(driver, facts);
   if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
   Sizes sizes = defaults.long_rows;
-  // Packets of one element need more of them, but not where many rows each have a very wide group.
+  // Narrow packets need more of them, though fewer where many rows each have a very wide group.
   const bool is_busy = selected_method(facts) == RowMethod::two_pass && sizes.group_size >= 1024 && !crowded;
-  if (width == 1 && !is_busy) sizes.packets *= 4;
+  if (is_narrow(facts, width)) sizes.packets = larger_of(sizes.packets * (is_busy ? 2 : 4) / width, 1);
   return sizes;
 }
 
 /// The most that the tuner should try.
 inline Index most_row_packets(const Driver& driver, const RowFacts& facts) {
-  return facts.strided || width_along(driver, facts) == 1 ? most_row_values : 8;
+  return facts.strided || is_narrow(facts, width_along(driver, facts)) ? most_row_values : 8;
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

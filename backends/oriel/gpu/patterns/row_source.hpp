@@ -76,7 +76,14 @@ class RowSource {
 
   [[nodiscard]] const char* packet_count() const {
     if (row_end_ == RowEnd::with_the_chunk) return schedule_.strided ? "end > 0 ? present : 0" : "end";
-    return schedule_.strided ? "position < end ? present : 0" : "end - position";
+    if (schedule_.strided) return "position < end ? present : 0";
+    return ends_in_last_packet() ? "k + 1 < PACKETS ? (end > 0 ? WIDTH : 0) : end - position" : "end - position";
+  }
+
+  /// Whether each lane's other packets are whole, and so many that it pays to drop their tests. The totals of a row
+  /// that does not exist do not matter.
+  [[nodiscard]] bool ends_in_last_packet() const {
+    return schedule_.fits_packets_to_rows() && !schedule_.strided && schedule_.packets > 4;
   }
 
   [[nodiscard]] std::string fetch(const PlacedFormula& formula) const {
@@ -110,11 +117,12 @@ class RowSource {
           float term = term${stage}(values[k * WIDTH + j]${scalars});
           ${test}total${stage}[${row}] = combine${stage}(total${stage}[${row}], term);
         })";
-    if (row_end_ == RowEnd::between_packets) terms = "if (count > 0) {\n" + terms + "\n}";
+    const std::string test = ends_in_last_packet() ? "if (k + 1 < PACKETS || count > " : "if (count > ";
+    if (row_end_ == RowEnd::between_packets) terms = test + "0) {\n" + terms + "\n}";
     return filled(R"(float total${stage}[ROWS];
                      UNROLL for (int r = 0; r < ROWS; ++r) total${stage}[r] = IDENTITY${stage};
                   )" + each_packet(terms),
-                  {{"stage", stage}, {"test", row_end_ == RowEnd::anywhere ? "if (count > j) " : ""}});
+                  {{"stage", stage}, {"test", row_end_ == RowEnd::anywhere ? test + "j) " : ""}});
   }
 
   static std::string settle(Index stage, const std::string& total, const char* size) {

@@ -50,7 +50,12 @@ class Walk {
       call.integer("lines", box_.extents[1]);
     }
     for (Index i = 0; i < box_.count; ++i) {
-      for (Index axis = 0; axis < rank_; ++axis) call.offset({"stride", axis, i}, box_.operands[i].strides[axis]);
+      const PerAxis& strides = box_.operands[i].strides;
+      // With a constant stride, an invocation's accesses share one address.
+      const bool is_adjacent = specialised && strides[0] == 1;
+      call.depend_on(is_adjacent ? 1U : 0U);
+      is_adjacent ? call.constant({"stride", 0, i}, 1) : call.offset({"stride", 0, i}, strides[0]);
+      for (Index axis = 1; axis < rank_; ++axis) call.offset({"stride", axis, i}, strides[axis]);
     }
   }
 
