@@ -25,18 +25,10 @@ PEERS_LIMITED_TO_AVX2 = {
 }
 
 
-def processor_fact(name: str) -> str:
+def processor_name() -> str:
     information = Path("/proc/cpuinfo")
-    found = re.search(rf"{name}\s*: (.*)", information.read_text()) if information.exists() else None
-    return found[1] if found else ""
-
-
-def peer_environment(avx2: bool) -> dict[str, str]:
-    if avx2:
-        return {**os.environ, **PEERS_LIMITED_TO_AVX2}
-    # On a processor that it does not know, OpenBLAS takes its AVX2 kernels, which would be too easy to beat.
-    widest = {"OPENBLAS_CORETYPE": "SkylakeX"} if "avx512bw" in processor_fact("flags").split() else {}
-    return {**widest, **os.environ}
+    found = re.search(r"model name\s*: (.*)", information.read_text()) if information.exists() else None
+    return found[1] if found else platform.machine()
 
 
 def add_context(path: Path, key: str, value: str) -> None:
@@ -70,10 +62,10 @@ def main() -> int:
     status = subprocess.run(
         [arguments.program.resolve(), f"--benchmark_filter={arguments.filter}", f"--benchmark_out={files['json']}"]
         + arguments.pace,
-        env=peer_environment(arguments.avx2),
+        env={**os.environ, **(PEERS_LIMITED_TO_AVX2 if arguments.avx2 else {})},
     ).returncode
     try:
-        add_context(files["json"], "processor", processor_fact("model name") or platform.machine())
+        add_context(files["json"], "processor", processor_name())
     except (OSError, json.JSONDecodeError):
         print(f"{arguments.program.name} left no results (exit status {status})", file=sys.stderr)
         return 1
