@@ -140,7 +140,9 @@ class RegisterTile {
           asm volatile("" : "+r"(b), "+r"(a_step));
 #pragma GCC unroll 4
           for (const std::byte*& base : bases) asm volatile("" : "+r"(base));
-          step(sums, b, [&](Index row) { return read_unaligned<float>(bases[row / 3] + row % 3 * a_step + 4 * k); });
+          step(sums, b, [&](Index row) -> const float& {
+            return static_cast<const float*>(static_cast<const void*>(bases[row / 3] + row % 3 * a_step))[k];
+          });
         }
 #endif
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
@@ -152,7 +154,7 @@ class RegisterTile {
       }
 #pragma GCC unroll 1
       for (const float* end = first + strip.depth; a != end; ++a, b += b_step)
-        step(sums, b, [&](Index row) { return a[row * a_pitch]; });
+        step(sums, b, [&](Index row) -> const float& { return a[row * a_pitch]; });
       finish_sums<Rows, Vectors>(strip, top, column, sums);
     }
   }
@@ -176,8 +178,9 @@ class RegisterTile {
     const auto across = read_unaligned<Half>(b);
 #pragma GCC unroll 12
     for (Index row = 0; row < Rows; ++row) {
-      const Half factor = a(row) - Half{};
-      asm volatile("vfmadd231ps {%2, %1, %t0|%t0, %1, %2}" : "+v"(sums[row].native) : "v"(factor), "v"(across));
+      asm volatile("vfmadd231ps {%2%{1to8%}, %1, %t0|%t0, %1, %2%{1to8%}}"
+                   : "+v"(sums[row].native)
+                   : "v"(across), "m"(a(row)));
     }
   }
 
