@@ -39,14 +39,19 @@ template <class T, class B>
 void check_integer_output(const B& device) {
   using Limits = std::numeric_limits<T>;
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  constexpr std::array outliers{std::numeric_limits<float>::quiet_NaN(), infinity, -infinity, 3e9F, -3e9F};
+  constexpr std::array outliers{std::numeric_limits<float>::quiet_NaN(),
+                                std::numeric_limits<float>::signaling_NaN(),
+                                infinity,
+                                -infinity,
+                                3e9F,
+                                -3e9F};
   constexpr Index quarters = 4 * (Index{Limits::max()} - Limits::min() + 4);
   std::vector<float> values;
   std::vector<T> expected;
   for (Index i = 0; i < large; ++i) {
     const double near = Limits::min() - 2 + static_cast<double>(i % quarters) / 4;
-    const double value = i % 7 == 0 ? outliers[i / 7 % 5] : near;
-    values.push_back(static_cast<float>(value));
+    values.push_back(i % 7 == 0 ? outliers[i / 7 % std::ssize(outliers)] : static_cast<float>(near));
+    const double value = values.back();
     expected.push_back(static_cast<T>(
         std::isnan(value) ? 0 : std::clamp<double>(std::nearbyint(value), Limits::min(), Limits::max())));
   }

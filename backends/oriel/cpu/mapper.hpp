@@ -113,6 +113,7 @@ class Mapper {
     const Index width = smaller_of(columns, larger_of(rounded(capacity / tall), 1));
     const Index height = capacity / width >= rows ? rows : rounded(capacity / width);
     const bool joins = may_join && width == columns;
+    // As if the blocks began at a cache line. The loop judges each row again by its address.
     const bool streaming = traffic == Traffic::streamed && tiles[0].column_step == movers_[0].size &&
                            pays_to_stream(nullptr, width * movers_[0].size);
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "oriel/gpu/patterns/box.hpp"
+#include "oriel/gpu/patterns/walk.hpp"
 #include "oriel/gpu/writer/elements.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
@@ -76,8 +76,7 @@ class Folding {
   }
 
  private:
-  /// A number that no divisor of a Walk has.
-  static constexpr Index divisor = max_rank + 1;
+  static constexpr Index divisor = Walk::divisors;
 
   static bool runs_evenly(const Box& box, Index operand) {
     const PerAxis& strides = box.operands[operand].strides;

@@ -75,7 +75,9 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
 
 /// The most that the tuner should try.
 inline Index most_row_packets(const Driver& driver, const RowFacts& facts) {
-  return facts.strided || is_narrow(facts, width_along(driver, facts)) ? most_row_values : 8;
+  if (facts.strided) return most_row_values;
+  const Index width = width_along(driver, facts);
+  return is_narrow(facts, width) ? most_row_values / width : 8;
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

@@ -22,6 +22,9 @@ class Walk {
     if (second != 0) counts_[1] = second;
   }
 
+  /// The numbers below this are those of its divisors: one for each axis, and one for a tile's lines.
+  static constexpr Index divisors = max_rank + 1;
+
   /// For a variant with one axis of its own. It goes through the two innermost axes tile by tile, so that neighbouring
   /// items share cache lines along both. A tile is `across` items wide, and has up to `most_lines`.
   static Walk tiled(const Box& box, Index inner, Index across, Index most_lines) {
@@ -85,8 +88,7 @@ class Walk {
   }
 
  private:
-  /// A number that no axis has.
-  static constexpr Index tile_divisor = max_rank;
+  static constexpr Index tile_divisor = divisors - 1;
 
   [[nodiscard]] bool is_tiled() const { return tile_items_ > 1; }
 
