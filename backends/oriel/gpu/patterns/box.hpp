@@ -106,8 +106,14 @@ struct Box {
     const Strided& own = operands[operand];
     if (own.strides[axis] == 0 && !own.written) return Layout::repeated;
     if (own.strides[axis] != 1 + own.reach) return Layout::any;
-    Index multiples = extents[axis] | own.first.offset / size_of(own.type);
-    for (Index other = 0; other < rank; ++other) multiples |= other == axis ? 0 : own.strides[other];
+    return layout_of_runs(operand, width, extents[axis], axis);
+  }
+
+  /// The same for runs of `length` adjacent elements, one from each index of the axes other than `along`.
+  [[nodiscard]] Layout layout_of_runs(Index operand, Index width, Index length, Index along = -1) const {
+    const Strided& own = operands[operand];
+    Index multiples = length | own.first.offset / size_of(own.type);
+    for (Index axis = 0; axis < rank; ++axis) multiples |= axis == along ? 0 : own.strides[axis];
     return (multiples & (width - 1)) == 0 ? Layout::dense : Layout::adjacent;
   }
 

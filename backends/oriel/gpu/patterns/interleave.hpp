@@ -79,11 +79,7 @@ class Interleave {
   [[nodiscard]] Index tile_pitch() const { return packets() % 8 == 0 ? packets() + 1 : packets(); }
 
   [[nodiscard]] Layout layout(const Box& box, Index operand) const {
-    if (operand != 0 || !pitched_) return box.layout(operand, width_);
-    const Strided& whole = box.operands[0];
-    Index multiples = pixel() | whole.first.offset / size_;
-    for (Index axis = 0; axis < box.rank; ++axis) multiples |= whole.strides[axis];
-    return multiples % width_ == 0 ? Layout::dense : Layout::adjacent;
+    return operand == 0 && pitched_ ? box.layout_of_runs(0, width_, pixel()) : box.layout(operand, width_);
   }
 
   [[nodiscard]] std::string move_whole(const Walk& walk) const {

@@ -38,9 +38,10 @@ struct RowFacts {
     const Index between_rows = magnitude(space.inner_stride(main, 1));
     const Index along = magnitude(space.inner_stride(main));
     main_size = size_of(space.operands[main].type);
+    stores_singly = main_size == 4 || stores_narrow;
     // Where just a few short rows lie side by side, stores coalesce only if the lanes run along each.
     const bool has_few_neighbours = large && main == 0 && along <= 4 && length * neighbours >= 12 &&
-                                    length <= most_strided_values && (main_size == 4 || stores_narrow);
+                                    length <= most_strided_values && stores_singly;
     strided = neighbours > 1 && between_rows != 0 && between_rows < along && !has_few_neighbours;
     for (Index i = 0; i < space.operand_count; ++i)
       largest_size = larger_of(largest_size, size_of(space.operands[i].type));
@@ -53,6 +54,7 @@ struct RowFacts {
   Index operands;
   bool large;
   bool strided = false;  ///< Whether packets run across rows, which lie closer in memory than the elements of one.
+  bool stores_singly = false;  ///< Whether the main operand's elements can be stored one at a time.
   Index main_size = 0;
   Index largest_size = 1;
   Index row_starts = 0;  ///< A power of two divides this if it divides the distance between any two rows.
@@ -78,18 +80,18 @@ inline bool is_crowded(const Driver& driver, const RowFacts& facts) {
   return facts.operands >= driver.limits().buffers;
 }
 
-/// A split row's totals take one more buffer.
-inline bool can_store_singly(const Driver& driver, const RowFacts& facts) {
-  return facts.main_size == 4 || stores_narrow_units(driver, facts.operands + 1);
+/// The facts on one device. A split row's totals take one more buffer.
+inline RowFacts row_facts_on(const Driver& driver, const RowsProblem& problem) {
+  return RowFacts(problem, stores_narrow_units(driver, problem.space.operand_count + 1));
 }
 
 /// Where rows start off a full packet's boundary, the widest packets that are aligned coalesce better, if the language
 /// can store single elements.
-inline Index width_along(const Driver& driver, const RowFacts& facts) {
+constexpr Index width_along(const RowFacts& facts) {
   if (!facts.large) return 4;
   const Index full = packet_bytes / facts.largest_size;
   const Index multiples = facts.row_starts | full;
-  return can_store_singly(driver, facts) ? multiples & -multiples : full;
+  return facts.stores_singly ? multiples & -multiples : full;
 }
 
 /// Whether packets of that width are narrower than the elements' size allows.

@@ -23,7 +23,7 @@ struct RowSchedule {
         specialised(facts.large),
         group_size(sizes.group_size),
         packets(sizes.packets),
-        width(strided ? width_across(driver, facts, packets) : width_along(driver, facts)) {
+        width(strided ? width_across(facts, packets) : width_along(facts)) {
     // Lanes exchange totals by flipping the bits of their numbers, so their count is a power of two.
     const Index most_lanes = group_size & -group_size;
     const bool crowded = is_crowded(driver, facts);
@@ -90,8 +90,8 @@ struct RowSchedule {
     return count;
   }
 
-  static Index width_across(const Driver& driver, const RowFacts& facts, Index packets) {
-    if (!facts.large || (facts.neighbours % 2 != 0 && can_store_singly(driver, facts))) return 1;
+  static Index width_across(const RowFacts& facts, Index packets) {
+    if (!facts.large || (facts.neighbours % 2 != 0 && facts.stores_singly)) return 1;
     const Index word = 4 / facts.main_size;
     if (facts.neighbours % 4 != 0) return word;
     return larger_of(smaller_of(smaller_of(most_row_values / packets, 4), packet_bytes / facts.largest_size), word);

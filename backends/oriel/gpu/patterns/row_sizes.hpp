@@ -64,7 +64,7 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
   const Defaults defaults = defaults_for(driver);
   const bool crowded = is_crowded(driver, facts);
   if (facts.strided) return strided_row_sizes(defaults, facts, crowded);
-  const Index width = width_along(driver, facts);
+  const Index width = width_along(facts);
   if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
   Sizes sizes = defaults.long_rows;
   // Narrow packets need more of them, though fewer where many rows each have a very wide group.
@@ -74,9 +74,9 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
 }
 
 /// The most that the tuner should try.
-inline Index most_row_packets(const Driver& driver, const RowFacts& facts) {
+constexpr Index most_row_packets(const RowFacts& facts) {
   if (facts.strided) return most_row_values;
-  const Index width = width_along(driver, facts);
+  const Index width = width_along(facts);
   return is_narrow(facts, width) ? most_row_values / width : 8;
 }
 
