@@ -242,7 +242,7 @@ void check_product() {
     int wrong = 0;
     for (std::size_t turn = 0; turn < b.size(); ++turn) {
       std::rotate(b.begin(), b.begin() + 1, b.end());
-      multiply_exactly<ExactProduct<A, B, Out, R, O>>(out.data(), a.data(), b.data(), std::ssize(a), shift, false);
+      multiply_exactly<ExactProduct<A, B, Out, R, O>>(out.data(), a.data(), b.data(), std::ssize(a), shift);
       for (std::size_t i = 0; i < a.size(); ++i)
         wrong += out[i] == scaled<Out>(std::int64_t{a[i]} * b[i], shift, R, O) ? 0 : 1;
     }
@@ -281,7 +281,7 @@ TEST_CASE("an integer product works in place, at any length", "[simd]") {
     const auto* b = second.last<std::uint8_t>(count);
     std::vector<std::uint8_t> expected;
     for (Index i = 0; i < count; ++i) expected.push_back(static_cast<std::uint8_t>((a[i] * b[i] + 127) / 255));
-    multiply_exactly<Product>(a, a, b, count, shift_for_255, true);
+    multiply_exactly<Product>(a, a, b, count, shift_for_255);
     REQUIRE(std::vector<std::uint8_t>(a, a + count) == expected);
   }
 }

@@ -76,7 +76,7 @@ class PatchCopy {
       return copy_tile<Size>(to, from, rows_, columns_);
     }
     for (Index row = 0; row < rows_; ++row)
-      copy_bytes(to.from(row, 0).at, from.from(row, 0).at, columns_ * Size, traffic_);
+      copy_bytes(to.from(row, 0).at, from.from(row, 0).at, columns_ * Size, traffic_, to.row_step, from.row_step);
   }
 
   void interleave_row(Index row) const {
@@ -102,12 +102,12 @@ class PatchCopy {
   void join_through_cache(std::byte* whole, const PartsFrom& parts_from) const {
     constexpr Index bytes = 4 * cache_line;
     Index column = 0;
-    for (; traffic_ != Traffic::cached && looking_ahead_pays() && column + bytes / Size <= columns_;
-         column += bytes / Size, whole += count_ * bytes) {
+    const Lead lead = Lead::of(traffic_ == Traffic::cached ? traffic_ : Traffic::distant);
+    for (; lead && column + bytes / Size <= columns_; column += bytes / Size, whole += count_ * bytes) {
       std::byte* const* parts = parts_from(column);
       for (Index i = 0; i < count_; ++i) {
-        look_ahead<bytes>(parts[i]);
-        look_ahead<bytes>(whole + i * bytes);
+        lead.fetch<bytes>(parts[i]);
+        lead.fetch<bytes>(whole + i * bytes);
       }
       weave<Size>(whole, parts, count_, bytes / Size);
     }

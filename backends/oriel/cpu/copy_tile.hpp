@@ -3,31 +3,33 @@
 
 #include <cstring>
 
+#include "oriel/cpu/prefetch.hpp"
 #include "oriel/cpu/simd.hpp"
 #include "oriel/cpu/tiling.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 /// Copies many adjacent bytes. The C library's `memcpy` cannot be told where they are, and guesses from one call's
-/// size.
-[[gnu::noinline]] inline void copy_bytes(std::byte* to, const std::byte* from, Index bytes, Traffic traffic) {
+/// size. The steps lead to the rows that are copied next, if those are known.
+[[gnu::noinline]] inline void copy_bytes(std::byte* to, const std::byte* from, Index bytes, Traffic traffic,
+                                         Index to_step = 0, Index from_step = 0) {
   constexpr Index step = 4 * cache_line;
   constexpr auto width = isa::vector_bytes;
   const Index head = smaller_of(bytes_to_boundary(to, cache_line), bytes);
   const Index end = bytes - (bytes - head) % cache_line;
   if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
-  const bool looks_ahead = looking_ahead_pays();
-  // A copy is light enough to gain by taking turns in the last-level cache too.
-  if (traffic == Traffic::distant && !looks_ahead) traffic = Traffic::in_turns;
+  const Lead reads = Lead::of(traffic, bytes, from_step);
+  const Lead writes = Lead::of(Traffic::distant, bytes, to_step);
+  if (traffic == Traffic::distant && turns_replace_looking_ahead()) traffic = Traffic::in_turns;
   Quarters<step> order(head, end - head, traffic);
   for (Index turn = head; turn < end; turn += step) {
     const Index at = order.next(turn);
-    if (looks_ahead) look_ahead<step>(from + at);
+    if (reads) reads.fetch<step>(from + at);
     if (traffic == Traffic::streamed) {
       for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})
         isa::stream<width>(to + i, read_packet<width>(from + i));
     } else {
-      if (looks_ahead) look_ahead<step>(to + at);
+      if (writes) writes.fetch<step>(to + at);
       for (Index i = at, last = smaller_of(i + step, end); i < last; i += Index{width})
         write_packet<width>(to + i, read_packet<width>(from + i));
     }

@@ -32,8 +32,7 @@ enum class CoreKind : std::uint8_t {
   return CoreKind::common;
 }
 
-/// Whether a loop that runs straight through its operands gains by prefetching them. Loops ask once for each row, so
-/// this makes no call.
+/// Whether a loop that runs straight through its operands gains by prefetching them.
 inline bool looking_ahead_pays() {
 #ifdef __x86_64__
   return __builtin_cpu_is("amd") == 0;
@@ -41,5 +40,8 @@ inline bool looking_ahead_pays() {
   return true;
 #endif
 }
+
+/// Whether such a loop gains by taking turns between several places instead, even in the last-level cache.
+inline bool turns_replace_looking_ahead() { return core_kind() == CoreKind::zen; }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -5,8 +5,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "oriel/cpu/prefetch.hpp"
 #include "oriel/cpu/simd/integers.hpp"
-#include "oriel/cpu/traffic.hpp"
 #include "oriel/fusion/patterns/exact_product.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -80,7 +80,7 @@ Integers<Lane> fit(Integers<Lane> x) {
 
 /// `out[i] = finish(a[i] * b[i])`, where `finish` maps a register of `Lane` into the range of `Out`.
 template <class Lane, class Out, class A, class B, class Finish>
-[[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, bool distant, Finish finish) {
+[[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, const Lead* leads, Finish finish) {
   constexpr bool one_size = sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out);
   constexpr std::size_t step = (one_size ? 2 : 1) * integer_lanes<Lane>;
   const auto multiply = [finish](Out* to, const A* first, const B* second) {
@@ -95,10 +95,10 @@ template <class Lane, class Out, class A, class B, class Finish>
   const std::size_t tail = count % step;
   const std::size_t whole = count - tail;
   for (std::size_t i = 0; i < whole; i += step) {
-    if (distant) {
-      look_ahead<1>(a + i);
-      look_ahead<1>(b + i);
-      look_ahead<1>(out + i);
+    if (leads != nullptr) {
+      leads[0].fetch<1>(out + i);
+      leads[1].fetch<1>(a + i);
+      leads[2].fetch<1>(b + i);
     }
     multiply(out + i, a + i, b + i);
   }
@@ -115,15 +115,16 @@ template <class Lane, class Out, class A, class B, class Finish>
 }
 
 /// `out[i] = Product::apply(a[i], b[i], shift)` for `i < count`. `out` may be an input; nothing needs alignment.
+/// `leads` is null, or has one for each of the three.
 template <class Product>
 void multiply_exactly(typename Product::Result* out, const typename Product::First* a,
-                      const typename Product::Second* b, Index count, int shift, bool distant) {
+                      const typename Product::Second* b, Index count, int shift, const Lead* leads = nullptr) {
   using Lane = typename ProductLane<typename Product::First, typename Product::Second>::Type;
   using Result = typename Product::Result;
   // Wrapping keeps the low bits, whatever their sign.
   using Out = std::conditional_t<Product::overflow == Overflow::wrap, std::make_unsigned_t<Result>, Result>;
   const auto run = [=](auto finish) {
-    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), distant, finish);
+    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), leads, finish);
   };
   if (shift == shift_for_255) {
     run([](Integers<Lane> product) {

@@ -74,10 +74,9 @@ class PatchGather {
 
  private:
   /// The hardware cannot guess where a later row is, and needs some lines of it before it follows.
-  /// GCC drops a call of a function that only prefetches, so this one is inlined.
-  [[gnu::always_inline]] static void prefetch_start(const std::byte* row, Index bytes) {
+  static void prefetch_start(const std::byte* row, Index bytes) {
     if (row == nullptr) return;
-    for (Index at = 0; at < smaller_of(bytes, 32 * cache_line); at += cache_line) __builtin_prefetch(row + at, 0, 2);
+    for (Index at = 0; at < smaller_of(bytes, 32 * cache_line); at += cache_line) prefetch<cache_line, 2>(row + at);
   }
 
   /// Null if the index is out of range.

@@ -55,10 +55,9 @@ class MapPlan {
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
     const Index bytes = space.count() * size_of(space.operands[0].type);
     Traffic traffic = traffic_of(space, addresses, workers_.get());
-    // Where the hardware alone prefetches, a large map that does not stream still gains by taking turns. With more than
-    // two inputs, that makes too many places to follow.
-    if (traffic == Traffic::distant && bytes >= streamed_bytes / 2 && space.operand_count <= 3 && !looking_ahead_pays())
-      traffic = Traffic::in_turns;
+    // With more than two inputs, taking turns makes too many places for the hardware to follow.
+    const bool suits_turns = bytes >= streamed_bytes / 2 && space.operand_count <= 3;
+    if (traffic == Traffic::distant && suits_turns && turns_replace_looking_ahead()) traffic = Traffic::in_turns;
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

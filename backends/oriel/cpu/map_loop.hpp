@@ -21,8 +21,8 @@ template <class T>
 }
 
 /// Fills `out[0..count)` with `compute(at, vector, read)`, the vector that starts at `at + vector * lanes`. `vector` is
-/// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, looks_ahead)`
-/// comes after each `Unroll` whole vectors, and is told whether to prefetch for later ones.
+/// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, cached)`
+/// comes after each `Unroll` whole vectors, and is told whether their stores went through the caches.
 template <Index Unroll, class T, class Compute, class Alongside>
 [[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
                                            const Alongside& alongside) {
@@ -32,7 +32,6 @@ template <Index Unroll, class T, class Compute, class Alongside>
   // A long row starts with partial vectors, after which no store straddles two cache lines.
   const bool aligns = count >= 16 * lanes;
   if (traffic == Traffic::streamed && !pays_to_stream(out, count * size)) traffic = Traffic::distant;
-  const bool looks_ahead = traffic != Traffic::cached && looking_ahead_pays();
   const Index head =
       aligns ? bytes_to_boundary(out, traffic == Traffic::streamed ? cache_line : lanes * size) / size : 0;
   // Whole cache lines at a turn, so that each is streamed in one piece.
@@ -58,11 +57,8 @@ template <Index Unroll, class T, class Compute, class Alongside>
 #pragma GCC unroll 4
         for (Index i = 0; i < Unroll; ++i) write_packet<stored_bytes<T>>(out + place + i * lanes, packets[i]);
       }
-      // These come last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
-      alongside(place, looks_ahead);
-      if (looks_ahead) [[unlikely]] {
-        if (traffic == Traffic::distant) look_ahead<step * size>(out + at);
-      }
+      // This comes last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
+      alongside(place, traffic != Traffic::streamed);
     }
   }
 }
@@ -93,45 +89,27 @@ class RowReader {
     return first_ + (column & moves_) + vector * Floats::lanes;
   }
 
-  template <Index Count>
-  [[gnu::always_inline]] void fetch(Index column, Traffic traffic) const {
-    look_ahead<Count * Index{sizeof(T)}>(at(column, 0), traffic);
-  }
-
  private:
   const T* first_;
   Index moves_;
 };
 
 /// The tiles are the output's, the product's if the formula reads it, and then its tensors'. Each has adjacent columns,
-/// or, for an input, a column step of 0.
+/// or, for an input, a column step of 0. `leads` is null, or has one for each tile.
 using MapLoop = void(const void* formula, const float* scalars, const Tile* tiles, Index rows, Index columns,
-                     Traffic traffic);
+                     Traffic traffic, const Lead* leads);
 
-template <class Out, class F, class... Inputs>
-struct FormulaLoop {
-  /// Several vectors at once overlap their latencies. A formula of many tensors has enough to overlap in fewer.
-  static constexpr Index unroll = sizeof...(Inputs) <= 4 ? 4 : 2;
+template <class Out, class F, class Numbers, class... Inputs>
+class FormulaLoop;
 
-  [[gnu::flatten]] static void run(const void* formula, const float* scalars, const Tile* tiles, Index rows,
-                                   Index columns, Traffic traffic) {
-    run_rows(copy_of(formula), splat<F::scalar_count>(scalars), tiles, rows, columns, traffic,
-             std::index_sequence_for<Inputs...>{});
-  }
-
- private:
-  static F copy_of([[maybe_unused]] const void* formula) {
-    if constexpr (std::is_empty_v<F> && std::is_default_constructible_v<F>) {
-      return {};
-    } else {
-      return *static_cast<const F*>(formula);
-    }
-  }
-
-  /// `formula` and `constants` are copies, which no store can alias, so that they stay in registers.
-  template <std::size_t... I>
-  static void run_rows(const F& formula, const Array<Floats, F::scalar_count>& constants, const Tile* tiles, Index rows,
-                       Index columns, Traffic traffic, std::index_sequence<I...> /*inputs*/) {
+template <class Out, class F, std::size_t... I, class... Inputs>
+class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
+ public:
+  [[gnu::flatten]] static void run(const void* erased, const float* scalars, const Tile* tiles, Index rows,
+                                   Index columns, Traffic traffic, const Lead* leads) {
+    // No store can alias these copies, so they stay in registers.
+    const F formula = copy_of(erased);
+    const auto constants = splat<F::scalar_count>(scalars);
     const auto run_row = [&](Out* out, auto... readers) {
       produce<unroll>(
           out, columns, traffic,
@@ -141,9 +119,10 @@ struct FormulaLoop {
                 const Array<Floats, sizeof...(Inputs)> values{{read(readers.at(at, vector))...}};
                 return formula(values.data() + Index{F::reads_product}, constants.data(), values[0]);
               },
-          [&]([[maybe_unused]] Index at, bool looks_ahead) {
-            if (looks_ahead) [[unlikely]] {
-              (readers.template fetch<unroll * Floats::lanes>(at, traffic), ...);
+          [&](Index at, bool cached) {
+            if (leads != nullptr) [[unlikely]] {
+              (leads[1 + I].template fetch<step_bytes<Inputs>>(readers.at(at, 0)), ...);
+              if (cached) leads[0].fetch<step_bytes<Out>>(out + at);
             }
           });
     };
@@ -152,17 +131,32 @@ struct FormulaLoop {
       run_row(tiles[0].row<Out>(row), RowReader<Inputs>(tiles[1 + I], row, repeats[I])...);
     }
   }
+
+ private:
+  /// Several vectors at once overlap their latencies. A formula of many tensors has enough to overlap in fewer.
+  static constexpr Index unroll = sizeof...(Inputs) <= 4 ? 4 : 2;
+
+  template <class T>
+  static constexpr Index step_bytes = unroll * Index{stored_bytes<T>};
+
+  static F copy_of([[maybe_unused]] const void* formula) {
+    if constexpr (std::is_empty_v<F> && std::is_default_constructible_v<F>) {
+      return {};
+    } else {
+      return *static_cast<const F*>(formula);
+    }
+  }
 };
 
 /// As a `MapLoop`, but for adjacent columns only, and with ordinary stores.
 template <class Product>
 void exact_product_loop(const void* /*formula*/, const float* scalars, const Tile* tiles, Index rows, Index columns,
-                        Traffic traffic) {
+                        Traffic /*traffic*/, const Lead* leads) {
   for (Index row = 0; row < rows; ++row) {
     multiply_exactly<Product>(tiles[0].row<typename Product::Result>(row),
                               tiles[1].row<const typename Product::First>(row),
                               tiles[2].row<const typename Product::Second>(row), columns, static_cast<int>(scalars[0]),
-                              traffic != Traffic::cached && looking_ahead_pays());
+                              leads);
   }
 }
 

@@ -35,13 +35,14 @@ class Mapper {
         decltype(std::conditional_t<F::reads_product, TypeList<float>, TypeList<>>{} + typename F::Elements{});
     return [&]<class... Types>(TypeList<Types...>) {
       constexpr const ElementMover* movers = movers_of<Out, Types...>.data();
+      using Numbers [[maybe_unused]] = std::index_sequence_for<Types...>;
       if constexpr (is_exact_product<F>) {
         return Mapper(exact_product_loop<F>, &formula, scalars, movers, tile_count<F>, false);
       } else if constexpr (std::same_as<F, ProductLeaf> || std::same_as<TypeList<F>, TypeList<TensorLeaf<Types>...>>) {
         // A plain copy or conversion is the same loop wherever its values come from.
-        return Mapper(FormulaLoop<Out, TensorLeaf<Types>..., Types...>::run, &formula, scalars, movers, 2, true);
+        return Mapper(FormulaLoop<Out, TensorLeaf<Types>..., Numbers, Types...>::run, &formula, scalars, movers, 2, true);
       } else {
-        return Mapper(FormulaLoop<Out, F, Types...>::run, &formula, scalars, movers, tile_count<F>, true);
+        return Mapper(FormulaLoop<Out, F, Numbers, Types...>::run, &formula, scalars, movers, tile_count<F>, true);
       }
     }(Inputs{});
   }
@@ -52,7 +53,7 @@ class Mapper {
     const bool joins = rows > 1 && (columns < short_row || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
-    direct ? loop_(formula_, scalars_, tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
+    direct ? loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
   }
 
   /// Rows shorter than this are joined into longer ones, so that vectors are full.
@@ -67,6 +68,22 @@ class Mapper {
   Mapper(MapLoop* loop, const void* formula, const float* scalars, const ElementMover* movers, Index count,
          bool repeats)
       : loop_(loop), formula_(formula), scalars_(scalars), movers_(movers), count_(count), repeats_(repeats) {}
+
+  void loop(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
+    if (traffic != Traffic::cached) return loop_with_leads(tiles, rows, columns, traffic);
+    loop_(formula_, scalars_, tiles, rows, columns, traffic, nullptr);
+  }
+
+  [[gnu::noinline]] void loop_with_leads(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
+    Array<Lead, max_tiles> leads;
+    bool any = false;
+    for (Index i = 0; i < count_; ++i) {
+      const Index row_step = rows > 1 && tiles[i].column_step != 0 ? tiles[i].row_step : 0;
+      leads[i] = Lead::of(i == 0 ? Traffic::distant : traffic, columns * movers_[i].size, row_step);
+      any = any || leads[i];
+    }
+    loop_(formula_, scalars_, tiles, rows, columns, traffic, any ? leads.data() : nullptr);
+  }
 
   [[nodiscard]] bool reads_directly(Index i, const Tile& tile) const {
     return tile.column_step == movers_[i].size || (tile.column_step == 0 && i != 0 && repeats_);
@@ -136,8 +153,7 @@ class Mapper {
           if (i != 0 && !known) movers_[i].copy(buffer, block[i], down, across);
           block[i] = buffer;
         }
-        loop_(formula_, scalars_, block.data(), joins ? 1 : down, joins ? down * across : across,
-              streaming ? traffic : Traffic::cached);
+        loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);
         if (block[0].at == stage.data()) movers_[0].copy(tiles[0].from(row, column), block[0], down, across);
       }
     }

@@ -271,7 +271,7 @@ class RowBlocks {
             .formula_scalars = job_.formula_scalars,
             .scalars = job_.scalars,
             .tiles = tiles_.data(),
-            .next = fetches ? operands_[job_.outputs].from(row_ + block_rows_, 0) : values,
+            .next = fetches ? operands_[job_.outputs].from(row_ + block_rows_, 0) : Tile{},
             .settled = {{settled(0), settled(1)}},
             .rows = rows_,
             .length = count_,

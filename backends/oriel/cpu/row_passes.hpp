@@ -192,7 +192,7 @@ class PassesOf {
   }
 
   template <Index Count, int OutputLevel = 2>
-  [[gnu::always_inline]] static void fetch_next(const Pass& pass, Index row, Index column) {
+  static void fetch_next(const Pass& pass, Index row, Index column) {
     if (pass.next_from.at != nullptr) prefetch<4 * Count, 2>(pass.next_from.row<const float>(row) + column);
     if (pass.next_to.at != nullptr) prefetch<4 * Count, OutputLevel>(pass.next_to.row<const float>(row) + column);
   }

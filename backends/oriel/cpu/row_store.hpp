@@ -28,7 +28,7 @@ struct StorePass {
   const float* formula_scalars;
   const float* scalars;
   const Tile* tiles;  ///< The output's, the values', and then the formula's tensors'. All have adjacent columns.
-  Tile next;          ///< Memory to prefetch, laid out as the values are.
+  Tile next;          ///< Memory to prefetch, laid out as the values are, or null.
   Array<const float*, 2> settled;
   Index rows;
   Index length;
@@ -60,11 +60,13 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
         : pass_(pass),
           formula_(*static_cast<const E*>(pass.formula)),
           constants_(splat<E::scalar_count>(pass.formula_scalars)),
-          k_(splat<P::scalar_count>(pass.scalars)) {}
+          k_(splat<P::scalar_count>(pass.scalars)),
+          lead_(Lead::of(pass.traffic == Traffic::cached ? pass.traffic : Traffic::distant, pass.length * sizes[0],
+                         pass.tiles[0].row_step)) {}
 
     [[nodiscard]] const Floats* k() const { return k_.data(); }
 
-    /// `alongside` is that of `produce`.
+    /// `alongside(at)` comes after each step.
     template <class Alongside, std::size_t... I>
     void store(Index row, const Array<Floats, 2>& settled, const Alongside& alongside,
                std::index_sequence<I...> /*tensors*/) const {
@@ -76,7 +78,13 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
           const Array<Floats, sizeof...(Types)> values{{read(tensors + at)...}};
           return formula_(values.data(), constants_.data(), value);
         };
-        produce<4>(pass_.tiles[0].row<Out>(row), pass_.length, pass_.traffic, compute, alongside);
+        Out* out = pass_.tiles[0].row<Out>(row);
+        produce<4>(out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) __attribute__((flatten)) {
+          alongside(at);
+          if (cached && lead_) [[unlikely]] {
+            lead_.template fetch<along_step * sizes[0]>(out + at);
+          }
+        });
       };
       run(pass_.tiles[1].row<const float>(row), pass_.tiles[2 + I].row<const Types>(row)...);
     }
@@ -86,15 +94,19 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     E formula_;
     Array<Floats, E::scalar_count> constants_;
     Array<Floats, P::scalar_count> k_;
+    Lead lead_;  // Of the output.
   };
 
   [[gnu::flatten]] static void store(const StorePass& pass) {
     const Storer storer(pass);
     for (Index row = 0; row < pass.rows; ++row) {
       const auto* next = pass.next.row<const float>(row);
-      storer.store(
-          row, {{pass.settled[0][row], pass.settled[last][row]}},
-          [next](Index at, bool /*looks_ahead*/) { prefetch<4 * along_step>(next + at); }, each_tensor);
+      const auto fetch_next = [next](Index at) {
+        if (next != nullptr) [[unlikely]] {
+          prefetch<4 * along_step>(next + at);
+        }
+      };
+      storer.store(row, {{pass.settled[0][row], pass.settled[last][row]}}, fetch_next, each_tensor);
     }
   }
 
@@ -104,21 +116,22 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     const StorePass pass = given;
     const Storer storer(pass);
     // With short rows a stage is two rows ahead of the next, so that nothing waits for a total to settle.
-    const Index lead = pass.length <= 512 ? 2 : 1;
+    const Index lag = pass.length <= 512 ? 2 : 1;
+    Lead lead = Lead::of(pass.traffic, 4 * pass.length, pass.tiles[1].row_step);
     // Zen 5's own prefetches lose track of a row among so many.
-    const bool looks_far_ahead = pass.traffic == Traffic::streamed && core_kind() == CoreKind::zen5;
+    if (pass.traffic == Traffic::streamed && core_kind() == CoreKind::zen5 && magnitude(lead.outer) < 2 * page_bytes)
+      lead = {2 * page_bytes, 0};
     Array<Array<float, 2>, 8> recent{};
     const auto settled = [&](Index row) { return recent[row & 7].data(); };
     const auto exists = [&](Index row) { return row >= 0 && row < pass.rows; };
     const auto values = [&](Index row) { return pass.tiles[1].row<const float>(exists(row) ? row : 0); };
-    for (Index row = -lead * P::stage_count; row < pass.rows; ++row) {
-      const Index newest = row + lead * P::stage_count;
-      const Index next = row + lead;
+    for (Index row = -lag * P::stage_count; row < pass.rows; ++row) {
+      const Index newest = row + lag * P::stage_count;
+      const Index next = row + lag;
       RunningTotal<P, 0> first(values(newest), exists(newest) ? pass.length : 0, 0);
       RunningTotal<P, last> second(values(next), last > 0 && exists(next) ? pass.length : 0, settled(next)[0]);
-      const auto step = [&](Index /*at*/, bool looks_ahead) __attribute__((flatten)) {
-        if (looks_ahead) look_ahead<4 * along_step>(first.place(), pass.traffic);
-        if (looks_far_ahead) prefetch<4 * along_step, 2>(first.place(), 2 * page_bytes);
+      const auto step = [&](Index /*at*/) __attribute__((flatten)) {
+        if (lead) lead.fetch<4 * along_step>(first.place());
         first.step(storer.k());
         second.step(storer.k());
       };

@@ -52,24 +52,6 @@ inline bool shares_page_offset(const void* a, const void* b) {
   return smaller_of(apart, page_bytes - apart) < page_bytes / 4;
 }
 
-/// Prefetches `Bytes` bytes, `distance` after `place`, into the cache of that `Level`. They need not exist.
-template <Index Bytes, int Level = 1>
-[[gnu::always_inline]] inline void prefetch(const void* place, Index distance = 0) {
-  const std::uintptr_t first = std::bit_cast<std::uintptr_t>(place) + static_cast<std::uintptr_t>(distance);
-#pragma GCC unroll 4
-  for (std::uintptr_t at = 0; at < Bytes; at += cache_line)
-    __builtin_prefetch(std::bit_cast<const void*>(first + at), 0, 4 - Level);
-}
-
-/// Prefetches the `Bytes` that a loop at `place` will reach a little later. From main memory they come in two steps,
-/// because the second-level cache can wait for more lines at once than the first.
-template <Index Bytes>
-[[gnu::always_inline]] inline void look_ahead(const void* place, Traffic traffic = Traffic::distant) {
-  if (traffic != Traffic::streamed) return prefetch<Bytes, 1>(place, 1536);
-  prefetch<Bytes, 2>(place, 2048);
-  prefetch<Bytes, 1>(place, 512);
-}
-
 /// An order for a loop over far memory: the four quarters of its range take turns of `Turn` elements. The hardware
 /// prefetches a few lines for each place that is being read, and one place alone leaves most of the bandwidth unused.
 template <Index Turn, Index Step = Turn>

@@ -25,6 +25,9 @@ struct Factor {
 struct GemmFacts {
   static constexpr Index few_rows = 16;
 
+  /// Up to this depth, a product's stores count for as much as its loads.
+  static constexpr Index shallow_depth = 64;
+
   constexpr GemmFacts(const GemmProblem& problem, bool device_has_tensor_cores) : depth(problem.depth) {
     const Space& space = problem.space;
     const Index folded = batch_extends_rows(space) ? space.inner_extent(2) : 1;
@@ -52,7 +55,7 @@ struct GemmFacts {
     if (small) {
       factors[0].along_depth = true;
       factors[1].along_depth = false;
-    } else if (smaller_of(rows, columns) <= few_rows
+    } else if (smaller_of(rows, columns) <= few_rows && (depth > shallow_depth || smaller_of(rows, columns) == 1)
                    ? columns < rows && rows > few_rows
                    : magnitude(space.inner_stride(0, row_axis)) < magnitude(space.inner_stride(0))) {
       transposed = true;

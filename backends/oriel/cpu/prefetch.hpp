@@ -1,0 +1,49 @@
+// What a loop asks for before it needs it.
+#pragma once
+
+#include <bit>
+
+#include "oriel/cpu/traffic.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// Prefetches `Bytes` bytes, `distance` after `place`, into the cache of that `Level`. They need not exist.
+template <Index Bytes, int Level = 1>
+[[gnu::always_inline]] inline void prefetch(const void* place, Index distance = 0) {
+  const std::uintptr_t first = std::bit_cast<std::uintptr_t>(place) + static_cast<std::uintptr_t>(distance);
+#pragma GCC unroll 4
+  for (std::uintptr_t at = 0; at < Bytes; at += cache_line)
+    __builtin_prefetch(std::bit_cast<const void*>(first + at), 0, 4 - Level);
+  // To g++ a prefetch has no effect, so it would drop the call of any function or lambda that does nothing else.
+  asm volatile("");
+}
+
+/// How many bytes ahead of its place a loop prefetches an operand. Zeros stand for not at all.
+struct Lead {
+  Index outer;  ///< Into the second-level cache, which can wait for more lines at once than the first.
+  Index inner;  ///< Into the first.
+
+  /// For rows of `row_bytes` that lie `row_step` apart. A step of 0 stands for a single row.
+  static Lead of(Traffic traffic, Index row_bytes = 0, Index row_step = 0) {
+    const bool has_gaps = row_step != 0 && row_step != row_bytes;
+    // Zen 5's own prefetches lose their way at each gap, which matters only in main memory.
+    const bool strays = has_gaps && traffic == Traffic::streamed && core_kind() == CoreKind::zen5;
+    if (traffic == Traffic::cached || !(looking_ahead_pays() || strays)) return {};
+    // Straight on, the prefetches would fetch a wide gap and miss the start of the next row.
+    constexpr Index over_gaps = 8192;
+    if (has_gaps && magnitude(row_step - row_bytes) > row_bytes / 8 && row_bytes < 2 * over_gaps)
+      return {divide_up(over_gaps, row_bytes) * row_step, 0};
+    return traffic == Traffic::streamed ? Lead{2048, 512} : Lead{0, 1536};
+  }
+
+  explicit operator bool() const { return (outer | inner) != 0; }
+
+  /// Prefetches the `Bytes` that a loop at `place` will reach later.
+  template <Index Bytes>
+  [[gnu::always_inline]] void fetch(const void* place) const {
+    if (outer != 0) prefetch<Bytes, 2>(place, outer);
+    prefetch<Bytes, 1>(place, inner);
+  }
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
