@@ -31,6 +31,7 @@ class GemmPlan {
     const GemmJob job{.method = method_,
                       .a_type = method_.transposed ? &factor_type<B> : &factor_type<A>,
                       .b_type = method_.transposed ? &factor_type<A> : &factor_type<B>,
+                      .pairing = pairing_for<A, B>(),
                       .depth = F::reads_product ? part.depth : 0,
                       .packed_columns = part.packed_columns,
                       .epilogue = {Mapper::of<Out>(epilogue, bindings.scalars), Mapper::tile_count<F>, F::reads_product,

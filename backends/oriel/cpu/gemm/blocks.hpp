@@ -4,6 +4,7 @@
 #include "oriel/cpu/gemm/factor.hpp"
 #include "oriel/cpu/gemm/method.hpp"
 #include "oriel/cpu/gemm/packed.hpp"
+#include "oriel/cpu/gemm/pairs.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -19,6 +20,7 @@ struct GemmJob {
   GemmMethod method;
   const FactorType* a_type;
   const FactorType* b_type;
+  const Pairing* pairing;  ///< Or null.
   Index depth;
   Index packed_columns;
   Epilogue epilogue;
@@ -251,13 +253,13 @@ class BlockedProduct {
   }
 
   void multiply(const Block& block) const {
-    const Array<Panels, 2> panels = panels_of(block);
+    Array<Panels, 2> panels = panels_of(block);
+    bool paired = job_.pairing != nullptr && copies_b_ && block.rows > few_rows;
     const bool last = block.front + block.depth == job_.depth;
     const bool stores = last && stores_;
     const Tile output = product_.tiles[0].from(block.top, block.left);
     Prefetch next = prefetch_after(block);
     Strip strip;  // Clearing it would show in a small product's time.
-    strip.depth = block.depth;
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? output.row_step / 4 : width_;
     strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b;
@@ -269,6 +271,8 @@ class BlockedProduct {
     for (Index top = 0; top < block.rows; top += band_) {
       const Index bottom = smaller_of(top + band_, block.rows);
       const Tile a = band_of(block, top, bottom);
+      if (paired) paired = pair_up(block, panels, top, bottom);
+      strip.depth = paired ? divide_up(block.depth, 2) : block.depth;
       strip.a_pitch = a.row_step / 4;
       for (Index row = top; row < bottom; row += strip.rows) {
         const Index left = bottom - row;
@@ -285,6 +289,24 @@ class BlockedProduct {
         finished += waiting;
       }
     }
+  }
+
+  /// Turns the copy of A's band into pairs, and with the first band that of B. Where the values do not allow it, both
+  /// are floats again.
+  [[gnu::noinline]] bool pair_up(const Block& block, Array<Panels, 2>& panels, Index top, Index bottom) const {
+    const Pairing& pairing = *job_.pairing;
+    bool allowed = pairing.pair_rows(a_room_, job_.method.depth_block, bottom - top, block.depth);
+    for (Panels& part : panels) {
+      for (Index at = 0; allowed && top == 0 && at * panel_width < part.columns; ++at) {
+        const Index pitch = part.tile.row_step / 4;
+        allowed = pairing.pair_panel(part.tile.from(0, at).row<float>(0), pitch, block.depth);
+        part.kernels = pairing.tiles[pitch / Floats::lanes - 1].data();
+      }
+    }
+    if (allowed) return true;
+    panels = panels_of(block);
+    static_cast<void>(band_of(block, top, bottom));
+    return false;
   }
 
   /// `padded` says that the sums have room for whole vectors.

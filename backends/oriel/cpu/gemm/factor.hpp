@@ -62,14 +62,14 @@ struct FactorType {
   [[nodiscard]] bool is_float() const { return size == 4; }
 };
 
-template <Index Vectors, class T, bool Halved = false, Index... Row>
+template <Index Vectors, class T, TileStep Step = TileStep::vectors, Index... Row>
 constexpr KernelsByRows<sizeof...(Row)> tile_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
-  return {{RegisterTile<Row + 1, Vectors, T, Halved>::multiply...}};
+  return {{RegisterTile<Row + 1, Vectors, T, Step>::multiply...}};
 }
 
 template <Index... Vector>
 inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> float_tile_kernels{
-    {tile_kernels<1, float, has_half_tiles>(std::make_integer_sequence<Index, geometry.rows>{}),
+    {tile_kernels<1, float, narrowest_step>(std::make_integer_sequence<Index, geometry.rows>{}),
      tile_kernels<Vector + 1, float>(std::make_integer_sequence<Index, geometry.rows>{})...}};
 
 template <class T, Index... Row, Index... Vector>

@@ -75,12 +75,18 @@ template <Index Rows, Index Vectors>
 #endif
 }
 
-/// Whether a tile of at most half a vector's columns has kernels of its own. Zen 4 takes two turns for a whole vector.
-inline constexpr bool has_half_tiles = Floats::lanes == 16;
+/// What a register tile reads of B at each k.
+enum class TileStep : std::uint8_t {
+  vectors,
+  half_vector,
+  pairs  ///< Whole vectors too, but the floats of both factors are pairs: see pairs.hpp.
+};
 
-/// Sums `Rows` rows by `Vectors` vectors in registers, one k after another. It reads whole vectors of B, or if it is
-/// `Halved`, the first half of one.
-template <Index Rows, Index Vectors, class T, bool Halved = false>
+/// For a tile of at most half a vector's columns. Zen 4 takes two turns for a whole vector.
+inline constexpr TileStep narrowest_step = Floats::lanes == 16 ? TileStep::half_vector : TileStep::vectors;
+
+/// Sums `Rows` rows by `Vectors` vectors in registers, one k after another.
+template <Index Rows, Index Vectors, class T, TileStep Step = TileStep::vectors>
 class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
@@ -88,7 +94,7 @@ class RegisterTile {
     if constexpr (joins_strips && Rows == geometry.rows && Vectors == 1) {
       // One strip has too few sums to keep the multipliers busy.
       for (; top + 2 * Rows <= strip.rows; top += 2 * Rows)
-        RegisterTile<2 * Rows, 1, T, Halved>::multiply_rows(strip, top);
+        RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top);
       if (top == strip.rows) return;
     }
     do {
@@ -98,7 +104,7 @@ class RegisterTile {
   }
 
  private:
-  template <Index, Index, class, bool>
+  template <Index, Index, class, TileStep>
   friend class RegisterTile;
 
   using Sums = Array<Floats, Rows * Vectors>;
@@ -173,7 +179,7 @@ class RegisterTile {
   }
 
   template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, ElementOfA a) requires Halved {
+  static void step(Sums& sums, const std::byte* b, ElementOfA a) requires(Step == TileStep::half_vector) {
     using Half = Vector<float, Floats::vector_bytes / 2>;
     const auto across = read_unaligned<Half>(b);
 #pragma GCC unroll 12
@@ -195,7 +201,16 @@ class RegisterTile {
     for (Index row = 0; row < Rows; ++row) {
       const Floats factor = a(row);
 #pragma GCC unroll 4
-      for (Index i = 0; i < Vectors; ++i) add_product(sums[row * Vectors + i], factor, across[i]);
+      for (Index i = 0; i < Vectors; ++i) {
+        Floats& sum = sums[row * Vectors + i];
+        if constexpr (Step == TileStep::pairs) {
+          asm volatile("vdpbf16ps {%2, %1, %0|%0, %1, %2}"
+                       : "+v"(sum.native)
+                       : "v"(factor.native), "v"(across[i].native));
+        } else {
+          add_product(sum, factor, across[i]);
+        }
+      }
     }
   }
 };

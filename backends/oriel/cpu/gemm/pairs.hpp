@@ -1,0 +1,95 @@
+// A Gemm of two `bfloat16` factors at twice the speed, with the same bits.
+//
+// A *pair* is the values of two steps along K in the place of one float, the earlier step in the upper half. AVX-512's
+// dot product adds the upper halves' product to a sum, rounds, and then does the same for the lower halves. That is
+// just two multiply-adds, except that it flushes subnormals. So factors with tiny values are left as floats.
+#pragma once
+
+#include "oriel/cpu/gemm/factor.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// The two functions turn copies of factors from floats to pairs, in place. If they return false, the values do not
+/// allow pairs, and the copy is spoilt.
+struct Pairing {
+  bool (*pair_rows)(float* first, Index pitch, Index rows, Index depth);
+  bool (*pair_panel)(float* first, Index pitch, Index depth);
+  Array<KernelsByRows<geometry.rows>, geometry.vectors> tiles;  ///< For each number of vectors, from 1.
+};
+
+#ifdef ORIEL_SIMD_AVX512
+
+/// The least size, other than 0, among the values of some pairs.
+class LeastSize {
+ public:
+  void add(Floats pairs) {
+    const Halves below = (lanes_of<std::uint16_t>(pairs.native) & 0x7FFF) - 1;
+    below_ = below < below_ ? below : below_;
+  }
+
+  /// From 2^-56 up, products are multiples of the least normal float, and so are their sums.
+  [[nodiscard]] bool allows_pairs() const {
+    return _mm512_cmplt_epu16_mask(bits_as<__m512i>(below_), _mm512_set1_epi16(((127 - 56) << 7) - 1)) == 0;
+  }
+
+ private:
+  using Halves = Vector<std::uint16_t, Floats::vector_bytes>;
+  Halves below_ = Halves{} - 1;
+};
+
+/// The upper halves of each two neighbouring floats, as a pair.
+struct PairUp {
+  static constexpr std::size_t source(std::size_t lane, std::size_t /*lanes*/) { return 2 * (lane ^ 1U) + 1; }
+};
+
+/// For A, whose rows have room for whole vectors.
+inline bool pair_rows(float* first, Index pitch, Index rows, Index depth) {
+  LeastSize least;
+  for (float* row = first; rows > 0; --rows, row += pitch) {
+    const auto halves = [&](Index k) {
+      return lanes_of<std::uint16_t>((k < depth ? load_up_to(row + k, depth - k) : 0.0F).native);
+    };
+    for (Index k = 0; k < depth; k += 2 * Floats::lanes) {
+      const Floats pairs = Floats::from_bits(shuffle<PairUp>(halves(k), halves(k + Floats::lanes)));
+      least.add(pairs);
+      store(row + k / 2, pairs);
+    }
+  }
+  return least.allows_pairs();
+}
+
+/// For B, whose rows are whole vectors.
+inline bool pair_panel(float* first, Index pitch, Index depth) {
+  LeastSize least;
+  for (Index k = 0; k < depth; k += 2) {
+    for (Index column = 0; column < pitch; column += Floats::lanes) {
+      const float* upper = first + k * pitch + column;
+      const Floats lower = k + 1 < depth ? load(upper + pitch) : 0.0F;
+      const Floats pairs = Floats::from_bits(load(upper).bits() | lower.bits() >> 16U);
+      least.add(pairs);
+      store(first + k / 2 * pitch + column, pairs);
+    }
+  }
+  return least.allows_pairs();
+}
+
+template <Index... Vector>
+inline constexpr Pairing pairing{
+    pair_rows,
+    pair_panel,
+    {{tile_kernels<Vector + 1, float, TileStep::pairs>(std::make_integer_sequence<Index, geometry.rows>{})...}}};
+
+#endif
+
+/// Null unless pairs serve these types and gain on this CPU. On Intel's, the instruction is no faster than the two.
+template <class A, class B>
+const Pairing* pairing_for() {
+#ifdef ORIEL_SIMD_AVX512
+  if constexpr (std::same_as<A, bfloat16> && std::same_as<B, bfloat16>) {
+    if (__builtin_cpu_is("amd") != 0 && __builtin_cpu_supports("avx512bf16") != 0) return &pairing<0, 1, 2, 3>;
+  }
+#endif
+  return nullptr;
+}
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
