@@ -90,7 +90,9 @@ TEST_CASE("A product's tile and pieces follow its waves and its alignment", "[wr
   // Each is the fastest choice on an H200.
   const auto [rows, depth, columns, tile_rows, tile_columns, launches] = GENERATE(
       std::array{4096, 4096, 4096, 128, 128, 1}, std::array{1024, 768, 3072, 64, 128, 1},
-      std::array{512, 512, 512, 32, 32, 1}, std::array{131, 767, 357, 32, 32, 2}, std::array{537, 158, 709, 64, 64, 1});
+      std::array{512, 512, 512, 32, 32, 1}, std::array{131, 767, 357, 32, 32, 2}, std::array{537, 158, 709, 64, 64, 1},
+      std::array{8000000, 3, 3, 256, 4, 1}, std::array{1000000, 16, 16, 128, 16, 1},
+      std::array{400000, 144, 24, 128, 32, 1}, std::array{16, 4096, 14336, 16, 64, 1});
   const Recorder device(gpu::Language::GlslEs, glsl_devices().back());
   auto out = oriel::empty<float>(device, {rows, columns});
   oriel::gemm(device, oriel::empty<float>(device, {rows, depth}), oriel::empty<float>(device, {depth, columns}), out);

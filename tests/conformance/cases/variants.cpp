@@ -93,6 +93,20 @@ TEST_CASE("Products that fill a GPU's tiles and tensor cores take any transposes
   }
 }
 
+TEST_CASE("Tall, wide and deep products with one or two narrow sides are right", "[gemm][large]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 23, 2);
+    for (const Sizes& sizes : {Sizes{20011, 3, 3}, Sizes{9001, 16, 16}, Sizes{3001, 40, 7}, Sizes{3, 3, 20011},
+                               Sizes{13, 24, 3001}, Sizes{3, 1024, 264}, Sizes{7, 40009, 5}}) {
+      for (const Layout of_b : {dense, transposed}) {
+        if (!sample.next()) continue;
+        verify_in_windows(
+            gemm_call(instance, dense({sizes[0], sizes[1]}), of_b({sizes[1], sizes[2]}), dense({sizes[0], sizes[2]})));
+      }
+    }
+  }
+}
+
 TEST_CASE("A product whose depth ends inside a GPU's tile adds nothing from beyond it", "[gemm][large]") {
   for (const Instance& instance : instances_of(uniform(Kernel::gemm, 2, {"Packed"}))) {
     verify(dense_gemm(instance, 136, 140, 136));

@@ -44,18 +44,21 @@ struct GemmFacts {
         problem.packed_columns == 0 ? problem.b_depth_stride : packed_pitch(problem.packed_columns, b);
     factors = {{factor(problem.a_depth_stride, space.inner_stride(GemmProblem::a, row_axis), a),
                 factor(b_stride, space.inner_stride(GemmProblem::b), b)}};
-    const auto is_aligned = [&](const Factor& own, Index lines, Index line_stride) {
-      return own.along_depth ? own.depth_stride == 1 && (depth | line_stride) % GemmTile::block == 0
-                             : line_stride == 1 && (lines | own.depth_stride) % GemmTile::block == 0;
+    const auto both_aligned = [&](Index width) {
+      return is_aligned(factors[0], rows, space.inner_stride(GemmProblem::a, row_axis), width) &&
+             is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b), width);
     };
-    aligned = is_aligned(factors[0], rows, space.inner_stride(GemmProblem::a, row_axis)) &&
-              is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b));
-    suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && smaller_of(rows, columns) > 4;
+    aligned = both_aligned(GemmTile::block);
+    const Index narrow = smaller_of(rows, columns);
+    // A very narrow product is bound by reading its large factor, which must not need an aligned copy.
+    const bool gains = narrow > 4 ? narrow > few_rows || depth > 8
+                                  : narrow > 1 && depth > shallow_depth && rows * columns >= 256 && both_aligned(8);
+    suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && gains;
 
     if (small) {
       factors[0].along_depth = true;
       factors[1].along_depth = false;
-    } else if (smaller_of(rows, columns) <= few_rows && (depth > shallow_depth || smaller_of(rows, columns) == 1)
+    } else if (narrow <= few_rows && (depth > shallow_depth || narrow == 1)
                    ? columns < rows && rows > few_rows
                    : magnitude(space.inner_stride(0, row_axis)) < magnitude(space.inner_stride(0))) {
       transposed = true;
@@ -112,6 +115,11 @@ struct GemmFacts {
   [[nodiscard]] constexpr Factor factor(Index depth_stride, Index line_stride, ElementType type) const {
     const Index stride = depth > 1 ? depth_stride : 0;
     return {stride, size_of(type), line_stride == 0 || (stride != 0 && magnitude(stride) < magnitude(line_stride))};
+  }
+
+  [[nodiscard]] constexpr bool is_aligned(const Factor& own, Index lines, Index line_stride, Index width) const {
+    return own.along_depth ? own.depth_stride == 1 && (depth | line_stride) % width == 0
+                           : line_stride == 1 && (lines | own.depth_stride) % width == 0;
   }
 
   /// From the dense copy that the problem describes to the one that `pack` made.

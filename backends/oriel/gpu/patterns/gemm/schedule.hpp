@@ -68,14 +68,18 @@ class GemmChooser {
   }
 
  private:
-  static constexpr Index most_pieces = 64;
+  static constexpr Index most_pieces = 256;
 
-  static constexpr double tile_overhead = 32;         // The start and end of a tile, as if they were more depth.
   static constexpr double partial_sum_cycles = 0.25;  // Of one compute unit, to store one piece's sum and add it later.
+  static constexpr Index sixteen_pieces_cycles =
+      1000;  // For one invocation to add up that many, one load after another.
 
   [[nodiscard]] bool uses_tensor_cores() const { return facts_.suits_tensor_cores && !facts_.small; }
 
-  [[nodiscard]] bool loads_unaligned() const { return !facts_.small && !facts_.aligned && !facts_.worth_aligning(); }
+  /// A narrow product gains more by a tile that fits it.
+  [[nodiscard]] bool loads_unaligned() const {
+    return !facts_.small && !facts_.aligned && !facts_.worth_aligning() && smaller_of(facts_.rows, facts_.columns) > 32;
+  }
 
   [[nodiscard]] bool fits(const GemmTile& tile) const {
     return tile.team_size() <= most_invocations_ && tile.shared_bytes() <= driver_.limits().shared_bytes;
@@ -104,7 +108,7 @@ class GemmChooser {
     const auto real = [](Index value) { return static_cast<double>(value); };
     const GemmTile& tile = choice.tile;
     const Index turns = divide_up(facts_.depth, choice.pieces * tile.depth);
-    const double work = real(tile.rows * tile.columns) * (real(turns * tile.depth) + tile_overhead) / real(tile.speed);
+    const double work = real(tile.rows * tile.columns) * real(turns * tile.depth + tile.overhead) / real(tile.speed);
     const double waiting = real(turns) * real(tile.turn_latency) / real(larger_of(tile.stages - 1, 1));
     // The teams of a wave share a compute unit, and hide each other's waiting.
     const auto wave = [&](Index teams) { return teams == 0 ? 0 : std::hypot(real(teams) * work, waiting); };
@@ -113,7 +117,8 @@ class GemmChooser {
     const double product = real(teams / together) * wave(together) + wave(teams % together);
     if (choice.pieces == 1) return product;
     const double partial_sums = real(choice.pieces * facts_.batches * facts_.rows * facts_.columns);
-    return product + real(defaults_.launch_latency) + partial_sums * partial_sum_cycles / real(units_);
+    const Index latency = defaults_.launch_latency + choice.pieces / 16 * sixteen_pieces_cycles;
+    return product + real(latency) + partial_sums * partial_sum_cycles / real(units_);
   }
 
   const Driver& driver_;

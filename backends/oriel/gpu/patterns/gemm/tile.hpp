@@ -31,6 +31,7 @@ struct GemmTile {
   Index speed;   ///< Multiply-adds in one cycle of one busy compute unit. Only ratios between tiles matter much.
   Index turn_latency = 700;  ///< The cycles of a turn that no other team's work hides.
   Index residents = 0;       ///< The teams whose registers fit in one compute unit, or 0 if that is not known.
+  Index overhead = 32;       ///< The start and end of a tile, as if they were this much more depth.
 
   [[nodiscard]] constexpr Index row_lanes() const { return rows / rows_each; }
   [[nodiscard]] constexpr Index column_lanes() const { return columns / columns_each; }
