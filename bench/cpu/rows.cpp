@@ -69,6 +69,21 @@ Group gemm_rows() {
           }};
 }
 
+/// Products with a short side: a small batch, a convolution's few channels, a colour matrix.
+Group thin_rows() {
+  Group group{"thin", {}};
+  for (const Dimensions& shape : {Dimensions{8, 1024, 1024},
+                                  {16, 4096, 4096},
+                                  {32, 768, 3072},
+                                  {60000, 16, 16},
+                                  {12544, 32, 32},
+                                  {24, 144, 3136},
+                                  {3, 3, 2073600}}) {
+    group.rows.push_back({gemm, shape});
+  }
+  return group;
+}
+
 Group lrn_rows() {
   return {"lrn",
           {
@@ -127,6 +142,7 @@ Group odd_rows() {
               {.work = softmax, .shape = {1536, 125}, .padding = 8},
               {.work = gelu, .shape = {256, 250}, .padding = 13},
               {.work = relu, .shape = {4096, 4000}, .padding = 100},
+              {.work = gelu, .shape = {8640, 960}, .padding = 960},
               {.work = pixel_mul, .shape = {1080, 5757}, .type = u8, .scale = byte_scale, .padding = 131},
           }};
 }
@@ -163,8 +179,8 @@ Group sweep_rows() {
 }  // namespace
 
 std::vector<Group> groups() {
-  return {main_rows(),   memory_rows(), gemm_rows(), lrn_rows(),    norm_rows(), take_rows(),
-          narrow_rows(), odd_rows(),    call_rows(), thread_rows(), sweep_rows()};
+  return {main_rows(), memory_rows(), gemm_rows(), thin_rows(), lrn_rows(),    norm_rows(),
+          take_rows(), narrow_rows(), odd_rows(),  call_rows(), thread_rows(), sweep_rows()};
 }
 
 }  // namespace bench

@@ -75,6 +75,20 @@ Group gemm_rows() {
           }};
 }
 
+/// Products with a short side: a small batch, a convolution's few channels, a colour matrix.
+Group thin_rows() {
+  return {"thin",
+          {
+              {gemm, {16, 4096, 14336}},
+              {gemm, {4, 4096, 14336}, f16},
+              {gemm, {8294400, 3, 3}},
+              {gemm, {1000000, 16, 16}},
+              {gemm, {1000000, 32, 32}, f16},
+              {gemm, {400000, 144, 24}},
+              {gemm, {64, 400000, 64}},
+          }};
+}
+
 Group odd_rows() {
   return {"odd",
           {
@@ -107,10 +121,15 @@ Group sweep_rows() {
 }  // namespace
 
 std::vector<Group> groups() {
-  return {main_rows(), narrow_rows(),
-          norm_rows(), take_rows(),
-          gemm_rows(), {"lrn", {{.work = lrn, .shape = {32, 256, 56, 56}, .axis = 1}}},
-          odd_rows(),  {"call", {{.work = relu, .shape = {16}}, {.work = relu, .shape = {16}, .plain = true}}},
+  return {main_rows(),
+          narrow_rows(),
+          norm_rows(),
+          take_rows(),
+          gemm_rows(),
+          thin_rows(),
+          {"lrn", {{.work = lrn, .shape = {32, 256, 56, 56}, .axis = 1}}},
+          odd_rows(),
+          {"call", {{.work = relu, .shape = {16}}, {.work = relu, .shape = {16}, .plain = true}}},
           sweep_rows()};
 }
 

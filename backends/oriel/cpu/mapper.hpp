@@ -40,7 +40,8 @@ class Mapper {
         return Mapper(exact_product_loop<F>, &formula, scalars, movers, tile_count<F>, false);
       } else if constexpr (std::same_as<F, ProductLeaf> || std::same_as<TypeList<F>, TypeList<TensorLeaf<Types>...>>) {
         // A plain copy or conversion is the same loop wherever its values come from.
-        return Mapper(FormulaLoop<Out, TensorLeaf<Types>..., Numbers, Types...>::run, &formula, scalars, movers, 2, true);
+        return Mapper(FormulaLoop<Out, TensorLeaf<Types>..., Numbers, Types...>::run, &formula, scalars, movers, 2,
+                      true);
       } else {
         return Mapper(FormulaLoop<Out, F, Numbers, Types...>::run, &formula, scalars, movers, tile_count<F>, true);
       }
@@ -53,7 +54,7 @@ class Mapper {
     const bool joins = rows > 1 && (columns < short_row || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
-    direct ? loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
+    direct ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
   }
 
   /// Rows shorter than this are joined into longer ones, so that vectors are full.
@@ -69,12 +70,12 @@ class Mapper {
          bool repeats)
       : loop_(loop), formula_(formula), scalars_(scalars), movers_(movers), count_(count), repeats_(repeats) {}
 
-  void loop(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
-    if (traffic != Traffic::cached) return loop_with_leads(tiles, rows, columns, traffic);
+  void run_loop(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
+    if (traffic != Traffic::cached) return run_with_leads(tiles, rows, columns, traffic);
     loop_(formula_, scalars_, tiles, rows, columns, traffic, nullptr);
   }
 
-  [[gnu::noinline]] void loop_with_leads(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
+  [[gnu::noinline]] void run_with_leads(const Tile* tiles, Index rows, Index columns, Traffic traffic) const {
     Array<Lead, max_tiles> leads;
     bool any = false;
     for (Index i = 0; i < count_; ++i) {
@@ -153,7 +154,7 @@ class Mapper {
           if (i != 0 && !known) movers_[i].copy(buffer, block[i], down, across);
           block[i] = buffer;
         }
-        loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);
+        run_loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);
         if (block[0].at == stage.data()) movers_[0].copy(tiles[0].from(row, column), block[0], down, across);
       }
     }

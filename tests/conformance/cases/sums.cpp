@@ -28,6 +28,30 @@ TEST_CASE("A few rows by a wide B are right for odd and even counts of panels", 
   }
 }
 
+TEST_CASE("Up to a few dozen rows are right by a B that is read where it lies, either way round", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 29, 2);
+    for (const Index rows : {5, 6, 9, 11, 16, 31}) {
+      if (sample.next()) verify_in_windows(dense_gemm(instance, rows, 139, 583));
+      if (sample.next()) verify(dense_gemm(instance, rows, 19, 1024));
+      if (sample.next())
+        verify_in_windows(gemm_call(instance, dense({rows, 1061}), transposed({1061, 37}), dense({rows, 37})));
+    }
+  }
+}
+
+TEST_CASE("Batches of tiny products are right", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 29);
+    for (const Index side : {1, 3, 4, 8, 9, 16, 21}) {
+      const Operand square = dense({3, 5, side, side});
+      for (const Operand& b : {square, dense({3, 1, side, side}), dense({side, 5, side}).swapped(0, 1)}) {
+        if (sample.next()) verify_in_windows(gemm_call(instance, square, b, square));
+      }
+    }
+  }
+}
+
 TEST_CASE("A small product is right for each count of rows left after its whole strips", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 5);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
+#include "oriel/cpu/gemm/one_panel.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -96,11 +97,14 @@ class GemmBatch {
 
   [[nodiscard]] Tile oriented(const Tile& tile) const { return job_.method.transposed ? tile.transposed() : tile; }
 
+  Tile& epilogue_tile(Product& product, Index operand) const {
+    return product.tiles[operand + job_.epilogue.tile_count - problem_.space.operand_count];
+  }
+
   void locate(Product& product, const Box& box, const PerAxis& index) const {
     product.tiles[0] = oriented(matrix(GemmProblem::output, index)).from(box.top, box.left);
-    const Index skipped = job_.epilogue.tile_count - problem_.space.operand_count;
     for (Index i = GemmProblem::first_epilogue_tensor; i < problem_.space.operand_count; ++i) {
-      product.tiles[i + skipped] = oriented(matrix(i, index)).from(box.top, box.left);
+      epilogue_tile(product, i) = oriented(matrix(i, index)).from(box.top, box.left);
     }
     if (job_.depth == 0) return;
     Tile a = matrix(GemmProblem::a, index);
@@ -111,14 +115,29 @@ class GemmBatch {
     product.b = (job_.method.transposed ? a.transposed() : b).from(0, box.left);
   }
 
+  /// Moves `product` on by one along a batch axis.
+  void step(Product& product, Index axis) const {
+    const auto bytes = [&](Index operand) {
+      const Access& access = problem_.space.operands[operand];
+      return access.strides[axis] * size_of(access.type);
+    };
+    product.tiles[0].at += bytes(GemmProblem::output);
+    for (Index i = GemmProblem::first_epilogue_tensor; i < problem_.space.operand_count; ++i)
+      epilogue_tile(product, i).at += bytes(i);
+    if (job_.depth == 0) return;
+    (job_.method.transposed ? product.b : product.a).at += bytes(GemmProblem::a);
+    (job_.method.transposed ? product.a : product.b).at += bytes(GemmProblem::b);
+  }
+
   /// Calls `visit()` with `product` at each batch of the box in turn. It starts at `index`.
   template <class Visit>
   void visit_batches(Product& product, const Box& box, PerAxis& index, const Visit& visit) const {
     for (Index batch = box.first_batch;;) {
       visit();
       if (++batch == box.end_batch) return;
-      for (Index axis = batch_rank_ - 1; ++index[axis] == problem_.space.extents[axis]; --axis) index[axis] = 0;
-      locate(product, box, index);
+      Index axis = batch_rank_ - 1;
+      for (; ++index[axis] == problem_.space.extents[axis]; --axis) index[axis] = 0;
+      axis == batch_rank_ - 1 ? step(product, axis) : locate(product, box, index);
     }
   }
 
@@ -147,6 +166,10 @@ class GemmBatch {
       visit_batches(product, box, index, [&] { blocks.run(); });
     };
     alignas(cache_line) Array<float, stack_room.total()> stack;
+    if (OnePanelProduct::takes(job_, product)) {
+      OnePanelProduct panel(job_, product, stack.data());
+      return visit_batches(product, box, index, [&] { panel.run(); });
+    }
     BlockedProduct blocks(job_, product, heap_room);
     if (blocks.fits_stack()) return run_all(blocks, stack.data(), stack_room);
     const Scratch scratch;

@@ -1,40 +1,10 @@
 // One thread's matrix product: the loops over cache blocks around the micro-kernels.
 #pragma once
 
-#include "oriel/cpu/gemm/factor.hpp"
-#include "oriel/cpu/gemm/method.hpp"
+#include "oriel/cpu/gemm/job.hpp"
 #include "oriel/cpu/gemm/packed.hpp"
-#include "oriel/cpu/gemm/pairs.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
-
-struct Epilogue {
-  Mapper mapper;
-  Index tile_count;
-  bool reads_product;
-  const float* scale;  ///< Not null if the formula only scales the product into floats.
-};
-
-/// What is the same for all products of one run.
-struct GemmJob {
-  GemmMethod method;
-  const FactorType* a_type;
-  const FactorType* b_type;
-  const Pairing* pairing;  ///< Or null.
-  Index depth;
-  Index packed_columns;
-  Epilogue epilogue;
-};
-
-/// A matrix product, or a box of one.
-struct Product {
-  Index rows;
-  Index columns;
-  Tile a;
-  Tile b;  ///< For packed weights, as if they were row-major.
-  Index first_packed_column;
-  Array<Tile, Mapper::max_tiles> tiles;  ///< The epilogue's.
-};
 
 /// A block of B stays in the second-level cache while every strip of A passes over it, and a strip stays in the first.
 /// Sums wait in scratch memory between blocks of K, so the output is written once.
@@ -87,9 +57,6 @@ class BlockedProduct {
   }
 
  private:
-  /// A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
-  static constexpr Index thin_rows = smaller_of(divide_up(12, geometry.vectors), geometry.rows);
-
   /// Narrow strips wait for their epilogue until they have this many sums, which then share the cost of its call.
   static constexpr Index finish_floats = 1024;
   static_assert(2 * finish_floats <= stack_room.sums);
@@ -115,22 +82,30 @@ class BlockedProduct {
     const std::byte* at;
     Index bytes;
     Index bytes_per_turn;
-    Index turns_per_strip;
+    Index step_per_turn;
+    Index share;  ///< How far `at` moves from one strip to the next.
 
     void give_share(Strip& strip) {
+      const bool has_share = share <= bytes;
       strip.ahead = at;
-      strip.ahead_step = bytes_per_turn * turns_per_strip <= bytes ? bytes_per_turn : 0;
-      at += strip.ahead_step * turns_per_strip;
-      bytes -= strip.ahead_step * turns_per_strip;
+      strip.ahead_bytes = has_share ? bytes_per_turn : 0;
+      strip.ahead_step = step_per_turn;
+      at += has_share ? share : 0;
+      bytes -= share;
     }
   };
 
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
 
+  /// Whether B is read where it lies, in blocks for each of whose rows a strip takes one turn.
+  [[nodiscard]] bool is_banded() const {
+    return job_.method.variant == GemmVariant::bands && !copies_b_ && job_.depth > 32;
+  }
+
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
   [[nodiscard]] bool prefetches() const {
-    return is_packed() && !copies_b_ && product_.rows > strip_ && product_.rows <= 64 * geometry.rows;
+    return is_banded() || (is_packed() && !copies_b_ && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
@@ -142,6 +117,8 @@ class BlockedProduct {
   }
 
   [[nodiscard]] Index block_width(const Room& room) const {
+    static_assert(turn_depth * panel_width * geometry.rows <= stack_room.sums);
+    if (is_banded()) return turn_depth * panel_width;
     const Index depth = job_.method.depth_block;
     const Index b_floats = block_floats_of_b(room);
     // The divisions below would show in a small product's time.
@@ -216,10 +193,8 @@ class BlockedProduct {
     if (dots_) return {{{b_from(block, 0), block.columns, type.dots.data()}, {}}};
     const Index rest = block.columns % panel_width;
     const Index whole = block.columns - rest;
-    const Index vectors = divide_up(rest, Floats::lanes);
-    Panels body{Tile::of(b_room_, panel_width), whole, type.float_tiles[geometry.vectors].data()};
-    Panels tail{Tile::of(b_room_, vectors * Floats::lanes), rest,
-                type.float_tiles[2 * rest <= Floats::lanes ? 0 : vectors].data()};
+    Panels body{Tile::of(b_room_, panel_width), whole, type.float_tiles_for(panel_width)};
+    Panels tail{Tile::of(b_room_, round_up(rest, Floats::lanes)), rest, type.float_tiles_for(rest)};
     if (copies_b_) {
       copy_b(block, 0);
       body.tile.column_step = panel_width * block.depth * 4;
@@ -239,17 +214,25 @@ class BlockedProduct {
     return {{body, tail}};
   }
 
-  /// Spread over the block's strips as evenly as whole lines allow.
+  /// Spread over the block's strips as evenly as whole lines allow. Each takes some columns of a band, or a run of
+  /// packed weights.
   [[nodiscard]] Prefetch prefetch_after(Block block) const {
     if (!prefetches()) return {};
     const Index turns = block.columns / panel_width * (block.depth / turn_depth);
+    const Index strips = divide_up(block.rows, strip_);
     block.front += block.depth;
     if (block.front == job_.depth) block = {block.top, block.rows, block.left + block.columns, 0, 0, 0};
     if (turns == 0 || block.left == product_.columns) return {};
     block.depth = smaller_of(job_.method.depth_block, job_.depth - block.front);
-    const Index bytes = columns_from(block.left) * block.depth * job_.b_type->size;
-    const Index lines = divide_up(bytes, cache_line * turns * divide_up(block.rows, strip_));
-    return {b_from(block, 0).at, bytes, smaller_of(lines, divide_up(4 * panel_width, cache_line)) * cache_line, turns};
+    const Tile next = b_from(block, 0);
+    const Index row_bytes = columns_from(block.left) * job_.b_type->size;
+    if (is_banded()) {
+      const Index share = divide_up(row_bytes, cache_line * strips) * cache_line;
+      return {next.at, round_up(row_bytes, share), share, next.row_step, share};
+    }
+    const Index lines = divide_up(row_bytes * block.depth, cache_line * turns * strips);
+    const Index per_turn = smaller_of(lines, divide_up(4 * panel_width, cache_line)) * cache_line;
+    return {next.at, row_bytes * block.depth, per_turn, per_turn, per_turn * turns};
   }
 
   void multiply(const Block& block) const {
@@ -262,7 +245,9 @@ class BlockedProduct {
     Strip strip;  // Clearing it would show in a small product's time.
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? output.row_step / 4 : width_;
-    strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b;
+    // The strips of a small block are so short that the hardware follows them.
+    strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b &&
+                    block.depth * block.columns > 8192 && job_.method.variant != GemmVariant::bands;
     strip.scale = stores ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = joins_strips && stores && !strip.distant && !prefetches() && strip_ == geometry.rows;
@@ -275,9 +260,7 @@ class BlockedProduct {
       strip.depth = paired ? divide_up(block.depth, 2) : block.depth;
       strip.a_pitch = a.row_step / 4;
       for (Index row = top; row < bottom; row += strip.rows) {
-        const Index left = bottom - row;
-        const Index rows = left <= strip_ ? left : left < strip_ + thin_rows ? (left + 1) / 2 : strip_;
-        strip.rows = joins && left >= strip_ + thin_rows ? (left - thin_rows) / geometry.rows * geometry.rows : rows;
+        const Index rows = strip.take_rows(bottom - row, strip_, joins);
         strip.a = a.row<const float>(row - top);
         strip.earlier = block.front != 0 ? sums_of(row) : nullptr;
         strip.to = stores ? output.row<float>(row) : sums_of(row);
@@ -318,7 +301,7 @@ class BlockedProduct {
       part.kernels[rows - 1](strip);
       if (strip.earlier != nullptr) strip.earlier += part.columns;
       strip.to += part.columns;
-      strip.ahead_step = 0;
+      strip.ahead_bytes = 0;
     }
   }
 

@@ -18,8 +18,17 @@ void gather_floats(Tile to, Tile from, Index rows, Index columns) {
   }
 }
 
-/// Copies `depth` rows of adjacent elements to panels of floats, one after another. The last panel is as many vectors
-/// wide as it needs, and padded with zeros.
+/// A panel that is as many vectors wide as it needs, and padded with zeros.
+template <class T>
+[[gnu::flatten]] void copy_last_panel(float* to, Tile from, Index depth, Index columns) {
+  const Index pitch = round_up(columns, Floats::lanes);
+  for (Index column = 0; column < columns; column += Floats::lanes) {
+    for (Index k = 0; k < depth; ++k)
+      store(to + k * pitch + column, load_up_to(from.row<const T>(k) + column, columns - column));
+  }
+}
+
+/// Copies `depth` rows of adjacent elements to panels of floats, one after another.
 template <class T>
 [[gnu::flatten]] void copy_to_panels(float* to, Tile from, Index depth, Index columns) {
   constexpr Index lanes = Floats::lanes;
@@ -37,12 +46,7 @@ template <class T>
       }
     }
   }
-  const Index pitch = round_up(columns - whole, lanes);
-  for (Index column = whole; column < columns; column += lanes) {
-    float* target = to + whole * depth + (column - whole);
-    for (Index k = 0; k < depth; ++k)
-      store(target + k * pitch, load_up_to(from.row<const T>(k) + column, columns - column));
-  }
+  copy_last_panel<T>(to + whole * depth, from.from(0, whole), depth, columns - whole);
 }
 
 /// A kernel for each number of rows, from 1.
@@ -60,6 +64,10 @@ struct FactorType {
   const KernelsByRows<geometry.rows>* float_tiles;
 
   [[nodiscard]] bool is_float() const { return size == 4; }
+
+  [[nodiscard]] StripKernel* const* float_tiles_for(Index columns) const {
+    return float_tiles[2 * columns <= Floats::lanes ? 0 : divide_up(columns, Floats::lanes)].data();
+  }
 };
 
 template <Index Vectors, class T, TileStep Step = TileStep::vectors, Index... Row>

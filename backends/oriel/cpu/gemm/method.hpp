@@ -26,6 +26,7 @@ struct GemmOutline {
   Index depth;
   Index b_depth_stride;
   Index b_column_stride;
+  bool b_is_float;
   bool has_panels;
   bool transposed;
 
@@ -45,36 +46,54 @@ struct GemmOutline {
         a_row_stride == 1 || problem.depth >= least_dot_depth || (2 * columns < Floats::lanes && rows >= 256);
     const bool gains = columns <= few_rows ? rows > columns && repays
                                            : rows > few_rows && space.inner_stride(GemmProblem::output, row_axis) == 1;
+    const auto is_float = [&](Index operand) { return space.operands[operand].type == ElementType::float32; };
     if (gains && !cpu::has_panels(problem)) {
-      return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, false, true};
+      return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, is_float(GemmProblem::a),
+              false,   true};
     }
     return {rows,
             columns,
             problem.depth,
             problem.b_depth_stride,
             space.inner_stride(GemmProblem::b),
+            is_float(GemmProblem::b),
             cpu::has_panels(problem),
             false};
+  }
+
+  /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth.
+  [[nodiscard]] constexpr bool suits_dots() const {
+    return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(smaller_of(depth / 32, 16), few_rows);
+  }
+
+  [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= 128; }
+
+  /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
+  /// first-level cache if its rows are whole pages apart.
+  [[nodiscard]] constexpr Index most_banded_rows() const {
+    if (panel_width >= 64) return 32;
+    return b_depth_stride * 4 % page_bytes == 0 ? geometry.rows : 16;
   }
 };
 
 /// A B of up to this many elements is used from the first-level cache, wherever it lies.
 inline constexpr Index small_b = 6144;
 
-enum class GemmVariant { packed, dots, small, wide, blocked };
+enum class GemmVariant { packed, dots, small, wide, bands, blocked };
 
 inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::packed, "packed", [](const GemmOutline& outline) { return outline.has_panels; }),
-    rule(GemmVariant::dots, "dots",
-         [](const GemmOutline& outline) {
-           return outline.rows <= few_rows && outline.b_depth_stride == 1 &&
-                  outline.depth >= GemmOutline::least_dot_depth;
-         }),
+    rule(GemmVariant::dots, "dots", [](const GemmOutline& outline) { return outline.suits_dots(); }),
     rule(GemmVariant::small, "small",
          [](const GemmOutline& outline) { return outline.depth <= small_b / outline.columns; }),
     rule(GemmVariant::wide, "few_rows",
          [](const GemmOutline& outline) {
-           return outline.rows <= few_rows && outline.b_column_stride == 1 && outline.columns >= 128;
+           return outline.rows <= few_rows && outline.has_long_rows_of_b() &&
+                  (outline.depth > 16 || !outline.b_is_float);
+         }),
+    rule(GemmVariant::bands, "bands",
+         [](const GemmOutline& outline) {
+           return outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b() && outline.b_is_float;
          }),
     rule(GemmVariant::blocked, "blocked", otherwise),
 };
@@ -93,6 +112,8 @@ struct GemmMethod {
     if (variant == GemmVariant::dots) {
       depth_block = even_block(outline.depth, stack_room.a / (outline.rows == 1 ? 1 : few_rows), 16);
     }
+    // More rows of B could crowd each other out of the second-level cache too.
+    if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, 64, 16);
     return {variant, outline.transposed, depth_block};
   }
 };

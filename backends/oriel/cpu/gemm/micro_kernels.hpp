@@ -20,8 +20,18 @@ struct Strip {
   Index to_pitch;
   float scale;
   const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
-  Index ahead_step;        ///< and how many bytes of it at each turn: whole cache lines, or none.
+  Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
+  Index ahead_step;        ///< and how far it then moves on.
   bool distant;            ///< Whether A and the sums lie beyond the core's own caches.
+
+  /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
+  Index take_rows(Index left, Index most, bool joins) {
+    // A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
+    const Index thin = smaller_of(divide_up(12, geometry.vectors), most);
+    if (left < most + thin) return rows = left <= most ? left : (left + 1) / 2;
+    rows = joins ? (left - thin) / geometry.rows * geometry.rows : most;
+    return most;
+  }
 };
 
 /// The steps along K in one turn of a register tile's loop.
@@ -152,10 +162,10 @@ class RegisterTile {
         }
 #endif
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
-        if (Vectors == geometry.vectors && strip.ahead_step != 0) [[unlikely]] {
+        if (Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1
-          for (const std::byte* last = ahead + strip.ahead_step; ahead != last; ahead += cache_line)
-            prefetch<cache_line, 2>(ahead);
+          for (Index at = 0; at != strip.ahead_bytes; at += cache_line) prefetch<cache_line, 2>(ahead, at);
+          ahead += strip.ahead_step;
         }
       }
 #pragma GCC unroll 1
