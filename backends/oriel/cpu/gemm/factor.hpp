@@ -57,7 +57,7 @@ struct FactorType {
   Index size;
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
   void (*copy_to_panels)(float* to, Tile from, Index depth, Index columns);
-  KernelsByRows<few_rows> tiles;  ///< On whole panels of this type.
+  KernelsByRows<geometry.rows> tiles;  ///< On whole panels of this type.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
   /// On panels of floats: for half a vector, and then for each number of vectors.
@@ -81,12 +81,12 @@ inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> floa
      tile_kernels<Vector + 1, float>(std::make_integer_sequence<Index, geometry.rows>{})...}};
 
 template <class T, Index... Row, Index... Vector>
-constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> rows,
+constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows*/,
                                      std::integer_sequence<Index, Vector...> /*vectors*/) {
   return {sizeof(T),
           gather_floats<T>,
           copy_to_panels<T>,
-          tile_kernels<geometry.vectors, T>(rows),
+          tile_kernels<geometry.vectors, T>(std::make_integer_sequence<Index, geometry.rows>{}),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};

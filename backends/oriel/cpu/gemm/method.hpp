@@ -26,7 +26,7 @@ struct GemmOutline {
   Index depth;
   Index b_depth_stride;
   Index b_column_stride;
-  bool b_is_float;
+  Index b_size;  ///< Of an element.
   bool has_panels;
   bool transposed;
 
@@ -46,24 +46,23 @@ struct GemmOutline {
         a_row_stride == 1 || problem.depth >= least_dot_depth || (2 * columns < Floats::lanes && rows >= 256);
     const bool gains = columns <= few_rows ? rows > columns && repays
                                            : rows > few_rows && space.inner_stride(GemmProblem::output, row_axis) == 1;
-    const auto is_float = [&](Index operand) { return space.operands[operand].type == ElementType::float32; };
+    const auto size = [&](Index operand) { return size_of(space.operands[operand].type); };
     if (gains && !cpu::has_panels(problem)) {
-      return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, is_float(GemmProblem::a),
-              false,   true};
+      return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, size(GemmProblem::a), false, true};
     }
     return {rows,
             columns,
             problem.depth,
             problem.b_depth_stride,
             space.inner_stride(GemmProblem::b),
-            is_float(GemmProblem::b),
+            size(GemmProblem::b),
             cpu::has_panels(problem),
             false};
   }
 
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth.
   [[nodiscard]] constexpr bool suits_dots() const {
-    return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(smaller_of(depth / 32, 16), few_rows);
+    return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(smaller_of(depth / 32, 32), few_rows);
   }
 
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= 128; }
@@ -71,8 +70,8 @@ struct GemmOutline {
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
   /// first-level cache if its rows are whole pages apart.
   [[nodiscard]] constexpr Index most_banded_rows() const {
-    if (panel_width >= 64) return 32;
-    return b_depth_stride * 4 % page_bytes == 0 ? geometry.rows : 16;
+    const Index most = panel_width >= 64 ? 32 : (b_depth_stride * b_size % page_bytes == 0 ? geometry.rows : 16);
+    return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 };
 
@@ -88,12 +87,11 @@ inline constexpr SelectionTable gemm_table{
          [](const GemmOutline& outline) { return outline.depth <= small_b / outline.columns; }),
     rule(GemmVariant::wide, "few_rows",
          [](const GemmOutline& outline) {
-           return outline.rows <= few_rows && outline.has_long_rows_of_b() &&
-                  (outline.depth > 16 || !outline.b_is_float);
+           return outline.rows <= few_rows && outline.has_long_rows_of_b() && outline.depth > 16;
          }),
     rule(GemmVariant::bands, "bands",
          [](const GemmOutline& outline) {
-           return outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b() && outline.b_is_float;
+           return outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b();
          }),
     rule(GemmVariant::blocked, "blocked", otherwise),
 };

@@ -65,7 +65,7 @@ template <Index Rows, Index Vectors>
   float* to = strip.to + top * pitch + column;
 #pragma GCC unroll 12
   for (Index row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Index i = 0; i < Vectors; ++i) {
       store_up_to(to + row * pitch + i * lanes, sums[row * Vectors + i], i + 1 < Vectors ? lanes : in_last);
     }
@@ -100,15 +100,20 @@ template <Index Rows, Index Vectors, class T, TileStep Step = TileStep::vectors>
 class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
+    if constexpr (Vectors == geometry.vectors && side_by_side > 1) {
+      const Index panels = strip.columns / (side_by_side * panel_width) * side_by_side;
+      RegisterTile<Rows, side_by_side * Vectors, T>::multiply_rows(strip, 0, 0, panels * panel_width);
+      return multiply_rows(strip, 0, panels * panel_width, strip.columns);
+    }
     Index top = 0;
     if constexpr (joins_strips && Rows == geometry.rows && Vectors == 1) {
       // One strip has too few sums to keep the multipliers busy.
       for (; top + 2 * Rows <= strip.rows; top += 2 * Rows)
-        RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top);
+        RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top, 0, strip.columns);
       if (top == strip.rows) return;
     }
     do {
-      multiply_rows(strip, top);
+      multiply_rows(strip, top, 0, strip.columns);
       top += Rows;
     } while (joins_strips && Rows == geometry.rows && top < strip.rows);
   }
@@ -119,10 +124,15 @@ class RegisterTile {
 
   using Sums = Array<Floats, Rows * Vectors>;
 
-  [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top) {
-    const std::byte* panel = strip.b.at;
+  /// A row or two of one narrow panel have too few sums to keep the multipliers busy, so they take several panels.
+  static constexpr Index side_by_side = Floats::lanes < 16 && Step == TileStep::vectors ? 8 / (Rows * Vectors) : 1;
+  static constexpr Index panels_each = divide_up(Vectors, geometry.vectors);
+
+  [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top, Index left, Index right) {
+    const Index panel_step = strip.b.column_step;
+    const std::byte* panel = strip.b.at + left / panel_width * panel_step;
     const std::byte* ahead = strip.ahead;
-    for (Index column = 0; column < strip.columns; column += Vectors * Floats::lanes, panel += strip.b.column_step) {
+    for (Index column = left; column < right; column += Vectors * Floats::lanes, panel += panels_each * panel_step) {
       if (Rows == geometry.rows && strip.distant) fetch_operands(strip, column);
       Sums sums;
 #pragma GCC unroll 32
@@ -141,7 +151,7 @@ class RegisterTile {
         for (Index row = 0; row < Rows; ++row) along[row] = Floats(vld1q_f32(a + row * a_pitch));
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
-          step(sums, b, [&](Index row) { return along[row].native[k]; });
+          step(sums, b, panel_step, [&](Index row) { return along[row].native[k]; });
           // Keeps g++ from loading the next steps' B early, for which it would spill sums.
           asm volatile("");
         }
@@ -156,7 +166,7 @@ class RegisterTile {
           asm volatile("" : "+r"(b), "+r"(a_step));
 #pragma GCC unroll 4
           for (const std::byte*& base : bases) asm volatile("" : "+r"(base));
-          step(sums, b, [&](Index row) -> const float& {
+          step(sums, b, panel_step, [&](Index row) -> const float& {
             return static_cast<const float*>(static_cast<const void*>(bases[row / 3] + row % 3 * a_step))[k];
           });
         }
@@ -170,7 +180,7 @@ class RegisterTile {
       }
 #pragma GCC unroll 1
       for (const float* end = first + strip.depth; a != end; ++a, b += b_step)
-        step(sums, b, [&](Index row) -> const float& { return a[row * a_pitch]; });
+        step(sums, b, panel_step, [&](Index row) -> const float& { return a[row * a_pitch]; });
       finish_sums<Rows, Vectors>(strip, top, column, sums);
     }
   }
@@ -189,7 +199,8 @@ class RegisterTile {
   }
 
   template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, ElementOfA a) requires(Step == TileStep::half_vector) {
+  static void step(Sums& sums, const std::byte* b, Index /*panel_step*/,
+                   ElementOfA a) requires(Step == TileStep::half_vector) {
     using Half = Vector<float, Floats::vector_bytes / 2>;
     const auto across = read_unaligned<Half>(b);
 #pragma GCC unroll 12
@@ -201,16 +212,17 @@ class RegisterTile {
   }
 
   template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, ElementOfA a) {
+  static void step(Sums& sums, const std::byte* b, Index panel_step, ElementOfA a) {
     Array<Floats, Vectors> across;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Index i = 0; i < Vectors; ++i) {
-      across[i] = load(static_cast<const T*>(static_cast<const void*>(b)) + i * Floats::lanes);
+      const void* panel = b + i / geometry.vectors * panel_step;
+      across[i] = load(static_cast<const T*>(panel) + i % geometry.vectors * Floats::lanes);
     }
 #pragma GCC unroll 12
     for (Index row = 0; row < Rows; ++row) {
       const Floats factor = a(row);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (Index i = 0; i < Vectors; ++i) {
         Floats& sum = sums[row * Vectors + i];
         if constexpr (Step == TileStep::pairs) {

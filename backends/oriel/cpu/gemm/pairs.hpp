@@ -9,10 +9,9 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// The two functions turn copies of factors from floats to pairs, in place. If they return false, the values do not
-/// allow pairs, and the copy is spoilt.
+/// If either function returns false, the values do not allow pairs, and its copy is spoilt.
 struct Pairing {
-  bool (*pair_rows)(float* first, Index pitch, Index rows, Index depth);
+  bool (*pair_rows)(Tile to, Tile from, Index rows, Index depth);
   bool (*pair_panel)(float* first, Index pitch, Index depth);
   Array<KernelsByRows<geometry.rows>, geometry.vectors> tiles;  ///< For each number of vectors, from 1.
 };
@@ -37,28 +36,27 @@ class LeastSize {
   Halves below_ = Halves{} - 1;
 };
 
-/// The upper halves of each two neighbouring floats, as a pair.
-struct PairUp {
-  static constexpr std::size_t source(std::size_t lane, std::size_t /*lanes*/) { return 2 * (lane ^ 1U) + 1; }
-};
-
-/// For A, whose rows have room for whole vectors.
-inline bool pair_rows(float* first, Index pitch, Index rows, Index depth) {
+/// Copies A to rows that have room for whole vectors.
+inline bool pair_rows(Tile to, Tile from, Index rows, Index depth) {
+  if (from.column_step != 2) {
+    copy_tile<2>({to.at, to.row_step, 2}, from, rows, depth);
+    from = to;
+  }
+  constexpr Index step = 2 * Floats::lanes;
   LeastSize least;
-  for (float* row = first; rows > 0; --rows, row += pitch) {
-    const auto halves = [&](Index k) {
-      return lanes_of<std::uint16_t>((k < depth ? load_up_to(row + k, depth - k) : 0.0F).native);
-    };
-    for (Index k = 0; k < depth; k += 2 * Floats::lanes) {
-      const Floats pairs = Floats::from_bits(shuffle<PairUp>(halves(k), halves(k + Floats::lanes)));
+  for (Index row = 0; row < rows; ++row) {
+    for (Index k = 0; k < depth; k += step) {
+      const __mmask32 present = ~__mmask32{} >> larger_of(k + step - depth, 0);
+      const auto words = lanes_of<std::uint32_t>(_mm512_maskz_loadu_epi16(present, from.row<const bfloat16>(row) + k));
+      const Floats pairs = Floats::from_bits(words << 16U | words >> 16U);
       least.add(pairs);
-      store(row + k / 2, pairs);
+      store(to.row<float>(row) + k / 2, pairs);
     }
   }
   return least.allows_pairs();
 }
 
-/// For B, whose rows are whole vectors.
+/// Turns a copy of B, whose rows are whole vectors, from floats to pairs.
 inline bool pair_panel(float* first, Index pitch, Index depth) {
   LeastSize least;
   for (Index k = 0; k < depth; k += 2) {

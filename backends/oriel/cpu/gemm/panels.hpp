@@ -1,0 +1,134 @@
+// How a Gemm's kernels get each block of B: where it lies, or copied to panels of floats.
+#pragma once
+
+#include "oriel/cpu/gemm/job.hpp"
+#include "oriel/cpu/gemm/packed.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+struct Block {
+  Index top;
+  Index rows;
+  Index left;
+  Index columns;
+  Index front;
+  Index depth;
+};
+
+/// Columns of B that one call of a kernel covers.
+struct Panels {
+  Tile tile;
+  Index columns;
+  StripKernel* const* kernels;
+};
+
+class PanelSource {
+ public:
+  /// For products with the sizes and steps of `product`, and `room` floats for copies.
+  PanelSource(const GemmJob& job, const Product& product, Index room)
+      : job_(job),
+        product_(product),
+        copies_(job.method.variant != GemmVariant::dots &&
+                (!reads_in_place() || panel_width * job.method.depth_block > room)) {}
+
+  void use(float* room) { room_ = room; }
+
+  /// Whether whole panels are copied. A last, partial one may be copied anyway.
+  [[nodiscard]] bool copies() const { return copies_; }
+
+  [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
+
+  /// Of the block at `left`, up to `width`. A window may start inside a packed panel. The rest of that panel is then a
+  /// block of its own.
+  [[nodiscard]] Index columns_from(Index left, Index width) const {
+    const Index inside = is_packed() && !copies_ ? (product_.first_packed_column + left) % panel_width : 0;
+    return smaller_of(inside != 0 ? smaller_of(panel_width - inside, width) : width, product_.columns - left);
+  }
+
+  /// B from column `column` of a block. For packed weights it is good to the end of that column's panel.
+  [[nodiscard]] Tile from(const Block& block, Index column) const {
+    if (!is_packed()) return product_.b.from(block.front, block.left + column);
+    const Index size = job_.b_type->size;
+    const Index first = product_.first_packed_column;
+    const PackedMatrix matrix{product_.b.at - first * size, job_.packed_columns, size};
+    const Tile panel = matrix.panel(block.front, block.depth, first + (block.left + column) * packed_step());
+    return {panel.at, panel.row_step, product_.b.column_step};
+  }
+
+  /// A block's whole panels, and then the rest. Either may have no columns.
+  [[nodiscard]] Array<Panels, 2> panels_of(const Block& block) const {
+    const FactorType& type = *job_.b_type;
+    if (job_.method.variant == GemmVariant::dots) return {{{from(block, 0), block.columns, type.dots.data()}, {}}};
+    const Index rest = block.columns % panel_width;
+    const Index whole = block.columns - rest;
+    Panels body{Tile::of(room_, panel_width), whole, type.float_tiles_for(panel_width)};
+    Panels tail{Tile::of(room_, round_up(rest, Floats::lanes)), rest, type.float_tiles_for(rest)};
+    if (copies_) {
+      copy(block, 0);
+      body.tile.column_step = panel_width * block.depth * 4;
+      tail.tile.at += whole * block.depth * 4;
+      return {{body, tail}};
+    }
+    body.tile = from(block, 0);
+    body.tile.column_step *= is_packed() ? panel_width * block.depth : panel_width;
+    if (!type.is_float()) body.kernels = type.tiles.data();
+    if (job_.method.variant == GemmVariant::wide) body.kernels = type.sweeps.data();
+    if (rest == 0) return {{body, tail}};
+    if (type.is_float() && rest % Floats::lanes == 0) {
+      tail.tile = from(block, whole);
+    } else {
+      copy(block, whole);
+    }
+    return {{body, tail}};
+  }
+
+ private:
+  [[nodiscard]] bool reads_in_place() const {
+    if (product_.b.column_step != job_.b_type->size) return false;
+    if (!job_.b_type->is_float())
+      return product_.rows <= most_widening_rows && job_.method.variant != GemmVariant::blocked;
+    if (job_.method.variant != GemmVariant::blocked || product_.columns <= panel_width) return true;
+    // Short rows of whole cache lines are read almost as fast as panels, so only many strips repay a copy.
+    const Tile& b = product_.b;
+    return product_.rows <= 2 * panel_width && magnitude(b.row_step) <= 16 * cache_line &&
+           b.row_step % cache_line == 0 && bytes_to_boundary(b.at, cache_line) == 0;
+  }
+
+  [[nodiscard]] Index packed_step() const { return product_.b.column_step / job_.b_type->size; }
+
+  /// Copies a block's columns from `begin` on to panels of floats.
+  void copy(const Block& block, Index begin) const {
+    const FactorType& type = *job_.b_type;
+    const bool adjacent = product_.b.column_step == type.size;
+    if (adjacent && !is_packed())
+      return type.copy_to_panels(room_, from(block, begin), block.depth, block.columns - begin);
+    for (Index first = begin; first < block.columns; first += panel_width) {
+      float* panel = room_ + (first - begin) * block.depth;
+      const Index columns = smaller_of(panel_width, block.columns - first);
+      if (adjacent && run_from(block, first) >= columns) {
+        type.copy_to_panels(panel, from(block, first), block.depth, columns);
+        continue;
+      }
+      const Index pitch = round_up(columns, Floats::lanes);
+      for (Index k = 0; pitch != columns && k < block.depth; ++k) store(panel + (k + 1) * pitch - Floats::lanes, 0.0F);
+      for (Index done = 0, count = 0; done < columns; done += count) {
+        count = smaller_of(run_from(block, first + done), columns - done);
+        type.gather(Tile::of(panel + done, pitch), from(block, first + done), block.depth, count);
+      }
+    }
+  }
+
+  /// For how many columns `from(block, column)` is good, up to a panel's.
+  [[nodiscard]] Index run_from(const Block& block, Index column) const {
+    if (!is_packed()) return panel_width;
+    const Index step = packed_step();
+    return divide_up(panel_width - (product_.first_packed_column + (block.left + column) * step) % panel_width, step);
+  }
+
+  const GemmJob& job_;
+  const Product& product_;
+  bool copies_;
+  float* room_ = nullptr;
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
