@@ -16,7 +16,8 @@ class GemmPlan : public Plan {
 
   template <Formula F>
   GemmPlan(const Device& device, const GemmProblem& problem, const F& epilogue)
-      : Plan(device, problem.space, 1, variants[0]), facts_(problem, has_tensor_cores(driver())) {
+      : Plan(device, problem.space, 1, variants[0]),
+        facts_(problem, has_tensor_cores(driver()), least_reuse_of_a_copy(driver())) {
     choose(problem, [facts = facts_, epilogue](const GemmChoice& choice) -> Work {
       return [=](Launcher& launcher, Box& box, const Sizes& sizes) {
         return launch(launcher, box, {launcher.driver(), facts, choice, sizes.group_size}, placed(epilogue, nullptr));

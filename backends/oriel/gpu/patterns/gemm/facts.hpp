@@ -18,7 +18,8 @@ constexpr Index packed_pitch(Index columns, ElementType type) {
 struct Factor {
   Index depth_stride;
   Index element_size;
-  bool along_depth;  ///< Whether its packets run along the depth, or else across lines.
+  bool along_depth;          ///< Whether its packets run along the depth, or else across lines.
+  bool repays_copy = false;  ///< Whether a staged tile should read an aligned copy, if the factor itself is not.
 };
 
 /// Of the configured problem. Addresses have no part in it.
@@ -28,7 +29,9 @@ struct GemmFacts {
   /// Up to this depth, a product's stores count for as much as its loads.
   static constexpr Index shallow_depth = 64;
 
-  constexpr GemmFacts(const GemmProblem& problem, bool device_has_tensor_cores) : depth(problem.depth) {
+  /// `least_reuse` is how often each value must be used, in a large product, to repay an aligned copy of its factor.
+  constexpr GemmFacts(const GemmProblem& problem, bool device_has_tensor_cores, Index least_reuse = 0)
+      : depth(problem.depth) {
     const Space& space = problem.space;
     const Index folded = batch_extends_rows(space) ? space.inner_extent(2) : 1;
     rows = problem.rows() * folded;
@@ -44,15 +47,16 @@ struct GemmFacts {
         problem.packed_columns == 0 ? problem.b_depth_stride : packed_pitch(problem.packed_columns, b);
     factors = {{factor(problem.a_depth_stride, space.inner_stride(GemmProblem::a, row_axis), a),
                 factor(b_stride, space.inner_stride(GemmProblem::b), b)}};
-    const auto both_aligned = [&](Index width) {
-      return is_aligned(factors[0], rows, space.inner_stride(GemmProblem::a, row_axis), width) &&
-             is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b), width);
+    const auto aligned_to = [&](Index width) {
+      return Array<bool, 2>{{is_aligned(factors[0], rows, space.inner_stride(GemmProblem::a, row_axis), width),
+                             is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b), width)}};
     };
-    aligned = both_aligned(GemmTile::block);
+    plan_copies(aligned_to(GemmTile::block), least_reuse);
     const Index narrow = smaller_of(rows, columns);
     // A very narrow product is bound by reading its large factor, which must not need an aligned copy.
-    const bool gains = narrow > 4 ? narrow > few_rows || depth > 8
-                                  : narrow > 1 && depth > shallow_depth && rows * columns >= 256 && both_aligned(8);
+    const bool gains = narrow > 4 ? narrow > few_rows || depth > 16
+                                  : narrow > 1 && depth > shallow_depth && rows * columns >= 256 && aligned_to(8)[0] &&
+                                        aligned_to(8)[1];
     suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && gains;
 
     if (small) {
@@ -76,10 +80,8 @@ struct GemmFacts {
     return extends;
   }
 
-  /// Whether a staged tile gains by first copying a factor whose packets are not whole and aligned. Measured on Hopper.
-  [[nodiscard]] constexpr bool worth_aligning() const {
-    const double work = static_cast<double>(batches * rows * columns) * static_cast<double>(depth);
-    return smaller_of(rows, columns) >= 192 && work >= 1 << 28;
+  [[nodiscard]] constexpr double multiply_adds() const {
+    return static_cast<double>(batches * rows * columns) * static_cast<double>(depth);
   }
 
   /// Turns the box of `part` into that of the product that the programs compute. Its axis 0 is their columns.
@@ -108,7 +110,7 @@ struct GemmFacts {
   Array<Factor, 2> factors{};
   bool small = false;       ///< All small products share one program, whatever their shapes and layouts.
   bool transposed = false;  ///< The programs compute B' A', which has the few rows or the contiguous stores.
-  bool aligned = false;     ///< The sizes and strides of both matrices allow whole, aligned packets.
+  bool aligned = false;     ///< Both matrices, or their copies, have sizes and strides for whole, aligned packets.
   bool suits_tensor_cores = false;
 
  private:
@@ -120,6 +122,14 @@ struct GemmFacts {
   [[nodiscard]] constexpr bool is_aligned(const Factor& own, Index lines, Index line_stride, Index width) const {
     return own.along_depth ? own.depth_stride == 1 && (depth | line_stride) % width == 0
                            : line_stride == 1 && (lines | own.depth_stride) % width == 0;
+  }
+
+  /// A program knows both factors to be aligned, or neither, so one copy alone may gain nothing.
+  constexpr void plan_copies(const Array<bool, 2>& aligned_as_given, Index least_reuse) {
+    const bool large = multiply_adds() >= 1 << 28;
+    const Array<bool, 2> repays{{large && columns >= least_reuse, large && rows >= least_reuse}};
+    aligned = (aligned_as_given[0] || repays[0]) && (aligned_as_given[1] || repays[1]);
+    for (Index i = 0; i < 2; ++i) factors[i].repays_copy = aligned && repays[i];
   }
 
   /// From the dense copy that the problem describes to the one that `pack` made.
@@ -138,6 +148,9 @@ inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::tensor_cores, "tensor_cores", [](const GemmFacts& facts) { return facts.suits_tensor_cores; }),
     rule(GemmVariant::few_rows, "few_rows", [](const GemmFacts& facts) { return facts.rows <= GemmFacts::few_rows; }),
     rule(GemmVariant::tiled, "tiled", otherwise)};
+
+/// Measured on Hopper, where GLSL's unaligned loads are much slower than OpenCL's.
+inline Index least_reuse_of_a_copy(const Driver& driver) { return driver.language() == Language::GlslEs ? 32 : 192; }
 
 /// `mma.sync` on 16-bit numbers and `cp.async` came with Ampere, and only OpenCL reaches them.
 inline bool has_tensor_cores(const Driver& driver) {

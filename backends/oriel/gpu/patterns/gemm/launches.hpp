@@ -172,11 +172,11 @@ class GemmLaunches {
     Array<Region, 2> factors;
     Array<Index, 2> depth_strides{};
     bool dense = !facts_.small && schedule_.piece_depth % block == 0;
-    const bool copies = dense && schedule_.copies_factors();
+    const bool may_copy = dense;
     for (Index i = 0; i < 2; ++i) {
       Box own = factor_box(box, 1 + i, depth);
       if (uses_tensor_cores()) align(own, memory[i]);
-      if (copies) make_dense(own, memory[i], facts_.factors[i].along_depth);
+      if (may_copy && schedule_.copies(i)) make_dense(own, memory[i], facts_.factors[i].along_depth);
       dense = dense && (uses_tensor_cores() || own.layout(0, block) == Layout::dense);
       factors[i] = own.region(0, block);
       if (facts_.factors[i].along_depth != (i == 0)) own.swap_axes(0, 1);
@@ -187,7 +187,7 @@ class GemmLaunches {
     // Layouts are written into the program only if all three matrices are dense or the product is large, so that few
     // programs serve.
     const bool dense_output = box.operands[0].strides[0] == 1 && box.extents[0] % block == 0;
-    dense = dense && (dense_output || copies);
+    dense = dense && (dense_output || facts_.multiply_adds() >= 1 << 24);
     Regions regions;
     for (Index i = 0; i < box.count; ++i) {
       const bool is_factor = i == 1 || i == 2;

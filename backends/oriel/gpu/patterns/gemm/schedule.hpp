@@ -71,14 +71,12 @@ class GemmChooser {
   static constexpr Index most_pieces = 256;
 
   static constexpr double partial_sum_cycles = 0.25;  // Of one compute unit, to store one piece's sum and add it later.
-  static constexpr Index sixteen_pieces_cycles =
-      1000;  // For one invocation to add up that many, one load after another.
 
   [[nodiscard]] bool uses_tensor_cores() const { return facts_.suits_tensor_cores && !facts_.small; }
 
   /// A narrow product gains more by a tile that fits it.
   [[nodiscard]] bool loads_unaligned() const {
-    return !facts_.small && !facts_.aligned && !facts_.worth_aligning() && smaller_of(facts_.rows, facts_.columns) > 32;
+    return !facts_.small && !facts_.aligned && smaller_of(facts_.rows, facts_.columns) > 32;
   }
 
   [[nodiscard]] bool fits(const GemmTile& tile) const {
@@ -117,7 +115,8 @@ class GemmChooser {
     const double product = real(teams / together) * wave(together) + wave(teams % together);
     if (choice.pieces == 1) return product;
     const double partial_sums = real(choice.pieces * facts_.batches * facts_.rows * facts_.columns);
-    const Index latency = defaults_.launch_latency + choice.pieces / 16 * sixteen_pieces_cycles;
+    // One invocation adds up a sum's pieces, which takes longer than its launch if they are many.
+    const Index latency = defaults_.launch_latency * larger_of(choice.pieces / 64, 1);
     return product + real(latency) + partial_sums * partial_sum_cycles / real(units_);
   }
 
@@ -172,7 +171,9 @@ struct GemmSchedule {
     return gemm_table(allowed);
   }
 
-  [[nodiscard]] bool copies_factors() const { return tile.method == GemmMethod::staged && facts.worth_aligning(); }
+  [[nodiscard]] bool copies(Index factor) const {
+    return tile.method == GemmMethod::staged && facts.factors[factor].repays_copy;
+  }
 
   [[nodiscard]] Index mailbox_packets() const { return round_rows * tile.slices * tile.mailbox_pitch(); }
 
