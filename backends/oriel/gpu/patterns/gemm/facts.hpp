@@ -52,19 +52,12 @@ struct GemmFacts {
                              is_aligned(factors[1], columns, space.inner_stride(GemmProblem::b), width)}};
     };
     plan_copies(aligned_to(GemmTile::block), least_reuse);
-    const Index narrow = smaller_of(rows, columns);
-    // A very narrow product is bound by reading its large factor, which must not need an aligned copy.
-    const bool gains = narrow > 4 ? narrow > few_rows || depth > 16
-                                  : narrow > 1 && depth > shallow_depth && rows * columns >= 256 && aligned_to(8)[0] &&
-                                        aligned_to(8)[1];
-    suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && gains;
+    suits_tensor_cores = device_has_tensor_cores && a == b && size_of(a) == 2 && gains_by_tensor_cores(aligned_to(8));
 
     if (small) {
       factors[0].along_depth = true;
       factors[1].along_depth = false;
-    } else if (narrow <= few_rows && (depth > shallow_depth || narrow == 1)
-                   ? columns < rows && rows > few_rows
-                   : magnitude(space.inner_stride(0, row_axis)) < magnitude(space.inner_stride(0))) {
+    } else if (gains_by_transposing(magnitude(space.inner_stride(0, row_axis)) < magnitude(space.inner_stride(0)))) {
       transposed = true;
       std::swap(rows, columns);
       std::swap(factors[0], factors[1]);
@@ -130,6 +123,19 @@ struct GemmFacts {
     const Array<bool, 2> repays{{large && columns >= least_reuse, large && rows >= least_reuse}};
     aligned = (aligned_as_given[0] || repays[0]) && (aligned_as_given[1] || repays[1]);
     for (Index i = 0; i < 2; ++i) factors[i].repays_copy = aligned && repays[i];
+  }
+
+  /// A very narrow product is bound by reading its large factor, which must then need no aligned copy.
+  [[nodiscard]] constexpr bool gains_by_tensor_cores(const Array<bool, 2>& aligned_as_given) const {
+    const Index narrow = smaller_of(rows, columns);
+    if (narrow > 4) return narrow > few_rows || depth > 16;
+    return narrow > 1 && depth > shallow_depth && rows * columns >= 256 && aligned_as_given[0] && aligned_as_given[1];
+  }
+
+  [[nodiscard]] constexpr bool gains_by_transposing(bool output_is_column_major) const {
+    const Index narrow = smaller_of(rows, columns);
+    if (narrow > few_rows || (depth <= shallow_depth && narrow > 1)) return output_is_column_major;
+    return columns < rows && rows > few_rows;
   }
 
   /// From the dense copy that the problem describes to the one that `pack` made.
