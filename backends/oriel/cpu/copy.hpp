@@ -75,8 +75,11 @@ class PatchCopy {
         columns_ * Size < 16 * cache_line) {
       return copy_tile<Size>(to, from, rows_, columns_);
     }
+    const Index bytes = columns_ * Size;
+    const Lead writes = Lead::of_stored(traffic_, bytes, to.row_step);
+    const Lead reads = Lead::of(traffic_, bytes, from.row_step);
     for (Index row = 0; row < rows_; ++row)
-      copy_bytes(to.from(row, 0).at, from.from(row, 0).at, columns_ * Size, traffic_, to.row_step, from.row_step);
+      copy_bytes(to.from(row, 0).at, from.from(row, 0).at, bytes, traffic_, writes, reads);
   }
 
   void interleave_row(Index row) const {
@@ -102,7 +105,7 @@ class PatchCopy {
   void join_through_cache(std::byte* whole, const PartsFrom& parts_from) const {
     constexpr Index bytes = 4 * cache_line;
     Index column = 0;
-    const Lead lead = Lead::of(traffic_ == Traffic::cached ? traffic_ : Traffic::distant);
+    const Lead lead = Lead::of_stored(traffic_);
     for (; lead && column + bytes / Size <= columns_; column += bytes / Size, whole += count_ * bytes) {
       std::byte* const* parts = parts_from(column);
       for (Index i = 0; i < count_; ++i) {

@@ -10,16 +10,14 @@
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 /// Copies many adjacent bytes. The C library's `memcpy` cannot be told where they are, and guesses from one call's
-/// size. The steps lead to the rows that are copied next, if those are known.
+/// size.
 [[gnu::noinline]] inline void copy_bytes(std::byte* to, const std::byte* from, Index bytes, Traffic traffic,
-                                         Index to_step = 0, Index from_step = 0) {
+                                         Lead writes, Lead reads) {
   constexpr Index step = 4 * cache_line;
   constexpr auto width = isa::vector_bytes;
   const Index head = smaller_of(bytes_to_boundary(to, cache_line), bytes);
   const Index end = bytes - (bytes - head) % cache_line;
   if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
-  const Lead reads = Lead::of(traffic, bytes, from_step);
-  const Lead writes = Lead::of(Traffic::distant, bytes, to_step);
   if (traffic == Traffic::distant && turns_replace_looking_ahead()) traffic = Traffic::in_turns;
   Quarters<step> order(head, end - head, traffic);
   for (Index turn = head; turn < end; turn += step) {

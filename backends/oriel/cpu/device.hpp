@@ -80,6 +80,8 @@ class Cpu {
 
   // The rest is for the library.
 
+  /// A template, so that only a source that allocates compiles the deleter.
+  template <std::same_as<void> Deferred = void>
   [[nodiscard]] static detail::Allocation allocate(Index bytes) {
     constexpr Index huge_page = Index{2} << 20;
     const bool large = bytes >= 2 * huge_page;

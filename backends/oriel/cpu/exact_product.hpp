@@ -80,7 +80,8 @@ Integers<Lane> fit(Integers<Lane> x) {
 
 /// `out[i] = finish(a[i] * b[i])`, where `finish` maps a register of `Lane` into the range of `Out`.
 template <class Lane, class Out, class A, class B, class Finish>
-[[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, const Lead* leads, Finish finish) {
+[[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, const Lead* leads,
+                                     Finish finish) {
   constexpr bool one_size = sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out);
   constexpr std::size_t step = (one_size ? 2 : 1) * integer_lanes<Lane>;
   const auto multiply = [finish](Out* to, const A* first, const B* second) {

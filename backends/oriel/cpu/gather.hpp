@@ -41,6 +41,7 @@ class PatchGather {
     // A store of bytes might change any member, so the loops work on a copy that the compiler keeps in registers.
     const PatchGather own = *this;
     const Index bytes = columns_ * Size;
+    const Lead lead = Lead::of_stored(traffic);
     for (Index row = 0; row < own.rows_; ++row) {
       std::byte* to = own.output_.from(row, 0).at;
       std::byte* from = own.source(row, 0);
@@ -48,7 +49,7 @@ class PatchGather {
         std::memset(to, 0, static_cast<std::size_t>(bytes));
       } else if (traffic != Traffic::cached && bytes >= 16 * cache_line) {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
-        copy_bytes(to, from, bytes, traffic);
+        copy_bytes(to, from, bytes, traffic, lead, lead);
       } else if (bytes >= 2 * vector) {
         // g++ may split a `memcpy` of a vector's size in two.
         cover(bytes, 2 * vector, [&](Index at) {

@@ -137,7 +137,7 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
   static constexpr Index unroll = sizeof...(Inputs) <= 4 ? 4 : 2;
 
   template <class T>
-  static constexpr Index step_bytes = unroll * Index{stored_bytes<T>};
+  static constexpr Index step_bytes = unroll* Index{stored_bytes<T>};
 
   static F copy_of([[maybe_unused]] const void* formula) {
     if constexpr (std::is_empty_v<F> && std::is_default_constructible_v<F>) {
@@ -153,10 +153,9 @@ template <class Product>
 void exact_product_loop(const void* /*formula*/, const float* scalars, const Tile* tiles, Index rows, Index columns,
                         Traffic /*traffic*/, const Lead* leads) {
   for (Index row = 0; row < rows; ++row) {
-    multiply_exactly<Product>(tiles[0].row<typename Product::Result>(row),
-                              tiles[1].row<const typename Product::First>(row),
-                              tiles[2].row<const typename Product::Second>(row), columns, static_cast<int>(scalars[0]),
-                              leads);
+    multiply_exactly<Product>(
+        tiles[0].row<typename Product::Result>(row), tiles[1].row<const typename Product::First>(row),
+        tiles[2].row<const typename Product::Second>(row), columns, static_cast<int>(scalars[0]), leads);
   }
 }
 

@@ -18,13 +18,13 @@ template <Index Bytes, int Level = 1>
   asm volatile("");
 }
 
-/// How many bytes ahead of its place a loop prefetches an operand. Zeros stand for not at all.
+/// How many bytes ahead of its place a loop prefetches an operand. A distance of 0 fetches nothing new.
 struct Lead {
   Index outer;  ///< Into the second-level cache, which can wait for more lines at once than the first.
   Index inner;  ///< Into the first.
 
   /// For rows of `row_bytes` that lie `row_step` apart. A step of 0 stands for a single row.
-  static Lead of(Traffic traffic, Index row_bytes = 0, Index row_step = 0) {
+  [[gnu::noinline]] static Lead of(Traffic traffic, Index row_bytes = 0, Index row_step = 0) {
     const bool has_gaps = row_step != 0 && row_step != row_bytes;
     // Zen 5's own prefetches lose their way at each gap, which matters only in main memory.
     const bool strays = has_gaps && traffic == Traffic::streamed && core_kind() == CoreKind::zen5;
@@ -34,6 +34,11 @@ struct Lead {
     if (has_gaps && magnitude(row_step - row_bytes) > row_bytes / 8 && row_bytes < 2 * over_gaps)
       return {divide_up(over_gaps, row_bytes) * row_step, 0};
     return traffic == Traffic::streamed ? Lead{2048, 512} : Lead{0, 1536};
+  }
+
+  /// The same for a loop whose stores go through the caches, whatever `traffic` asks for.
+  static Lead of_stored(Traffic traffic, Index row_bytes = 0, Index row_step = 0) {
+    return traffic == Traffic::cached ? Lead{} : of(Traffic::distant, row_bytes, row_step);
   }
 
   explicit operator bool() const { return (outer | inner) != 0; }

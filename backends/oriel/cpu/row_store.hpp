@@ -61,8 +61,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
           formula_(*static_cast<const E*>(pass.formula)),
           constants_(splat<E::scalar_count>(pass.formula_scalars)),
           k_(splat<P::scalar_count>(pass.scalars)),
-          lead_(Lead::of(pass.traffic == Traffic::cached ? pass.traffic : Traffic::distant, pass.length * sizes[0],
-                         pass.tiles[0].row_step)) {}
+          lead_(Lead::of_stored(pass.traffic, pass.length * sizes[0], pass.tiles[0].row_step)) {}
 
     [[nodiscard]] const Floats* k() const { return k_.data(); }
 
@@ -79,12 +78,13 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
           return formula_(values.data(), constants_.data(), value);
         };
         Out* out = pass_.tiles[0].row<Out>(row);
-        produce<4>(out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) __attribute__((flatten)) {
-          alongside(at);
-          if (cached && lead_) [[unlikely]] {
-            lead_.template fetch<along_step * sizes[0]>(out + at);
-          }
-        });
+        produce<4>(
+            out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) __attribute__((flatten)) {
+              alongside(at);
+              if (cached && lead_) [[unlikely]] {
+                lead_.template fetch<along_step * sizes[0]>(out + at);
+              }
+            });
       };
       run(pass_.tiles[1].row<const float>(row), pass_.tiles[2 + I].row<const Types>(row)...);
     }

@@ -19,7 +19,9 @@ class BlockedProduct {
         stores_(job.epilogue.scale != nullptr && (product.tiles[0].column_step == 4 || product.columns == 1)),
         keeps_sums_(job.depth > job.method.depth_block) {
     const Index depth = job.method.depth_block;
-    strip_ = smaller_of(product.rows, dots_ ? smaller_of(few_rows, stack_room.a / depth) : geometry.rows);
+    // A window may have more rows than the product that chose the variant, if it turns a batch into rows.
+    const Index tallest = dots_ || job.method.variant == GemmVariant::wide ? few_rows : geometry.rows;
+    strip_ = smaller_of(product.rows, dots_ ? smaller_of(tallest, stack_room.a / depth) : tallest);
     const Index strip = strip_;
     width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)
@@ -78,7 +80,8 @@ class BlockedProduct {
     }
   };
 
-  /// Whether B is read where it lies, in blocks for each of whose rows a strip takes one turn.
+  /// Whether B is read where it lies, in blocks so narrow that a strip takes one turn for each of their rows. The
+  /// hardware follows the rows of a shallow B by itself.
   [[nodiscard]] bool is_banded() const {
     return job_.method.variant == GemmVariant::bands && !b_.copies() && job_.depth > 32;
   }

@@ -34,8 +34,8 @@ inline constexpr Index panel_width = geometry.vectors * Floats::lanes;
 /// Up to this many rows, a product is bound by reading B.
 inline constexpr Index few_rows = 4;
 
-/// Up to this many, each strip widens a 16-bit B for itself, which costs less than a copy. The oldest instruction sets
-/// have no conversion from `half`.
+/// Up to this many, each strip widens a 16-bit B for itself, which costs less than a copy. CPUs that are too old
+/// for a fused multiply-add also widen slowly.
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
 /// The size of the fewest even blocks of at most `most` that cover `count`, as a multiple of `unit`, which divides

@@ -1,4 +1,4 @@
-// A Gemm of two `bfloat16` factors at twice the speed, with the same bits.
+// The copies of two `bfloat16` factors in a form that some CPUs multiply twice as fast, with the same bits.
 //
 // A *pair* is the values of two steps along K in the place of one float, the earlier step in the upper half. AVX-512's
 // dot product adds the upper halves' product to a sum, rounds, and then does the same for the lower halves. That is

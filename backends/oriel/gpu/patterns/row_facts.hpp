@@ -40,8 +40,8 @@ struct RowFacts {
     main_size = size_of(space.operands[main].type);
     stores_singly = main_size == 4 || stores_narrow;
     // Where just a few short rows lie side by side, stores coalesce only if the lanes run along each.
-    const bool has_few_neighbours = large && main == 0 && along <= 4 && length * neighbours >= 12 &&
-                                    length <= most_strided_values && stores_singly;
+    const bool has_few_neighbours =
+        large && main == 0 && along <= 4 && length * neighbours >= 12 && length <= most_strided_values && stores_singly;
     strided = neighbours > 1 && between_rows != 0 && between_rows < along && !has_few_neighbours;
     for (Index i = 0; i < space.operand_count; ++i)
       largest_size = larger_of(largest_size, size_of(space.operands[i].type));

@@ -111,8 +111,7 @@ class RowsPlan : public Plan {
 
   template <RowProgram P, Formula F, Formula E>
   RowsPlan(const Device& device, const RowsProblem& problem, P /*program*/, const F& load, const E& store)
-      : Plan(device, problem.space, problem.outputs, select(problem)),
-        facts_(row_facts_on(driver(), problem)) {
+      : Plan(device, problem.space, problem.outputs, select(problem)), facts_(row_facts_on(driver(), problem)) {
     configure(default_row_sizes(driver(), facts_), most_row_packets(facts_),
               [facts = facts_, load, store](Launcher& launcher, Box& box, const Sizes& sizes) {
                 return launch(launcher, box, facts, sizes, RowFunctions(P{}, load, store, nullptr));

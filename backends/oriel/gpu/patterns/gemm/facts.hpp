@@ -103,7 +103,7 @@ struct GemmFacts {
   Array<Factor, 2> factors{};
   bool small = false;       ///< All small products share one program, whatever their shapes and layouts.
   bool transposed = false;  ///< The programs compute B' A', which has the few rows or the contiguous stores.
-  bool aligned = false;     ///< Both matrices, or their copies, have sizes and strides for whole, aligned packets.
+  bool aligned = false;     ///< A staged tile can read whole, aligned packets of both matrices or their copies.
   bool suits_tensor_cores = false;
 
  private:

@@ -1,0 +1,43 @@
+// A window of one row turns a batch into rows, which may be more than the product that chose the variant has.
+#include <oriel/cpu.hpp>
+#include <oriel/oriel.hpp>
+#include <vector>
+
+#include "support/catch.hpp"
+
+using oriel::Index;
+
+TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[gemm]", float, oriel::bfloat16) {
+  const Index batches = GENERATE(5, 6, 9, 41);
+  const Index rows = GENERATE(2, 7);
+  const Index depth = 256;
+  const Index columns = 131;
+  const bool transposed = GENERATE(false, true);
+  CAPTURE(batches, rows, transposed);
+  std::vector<float> a;
+  std::vector<TestType> b;
+  for (Index i = 0; i < batches * (rows + 1) * depth; ++i) a.push_back(static_cast<float>(i % 7 - 3));
+  for (Index i = 0; i < depth * columns; ++i) b.emplace_back(static_cast<float>(i % 11 - 5));
+  const oriel::Strides strides = transposed ? oriel::Strides{1, depth} : oriel::Strides{columns, 1};
+
+  std::vector<float> expected(static_cast<std::size_t>(batches * rows * columns), -1);
+  std::vector<float> out = expected;
+  for (Index batch = 0; batch < batches; ++batch) {
+    for (Index column = 0; column < columns; ++column) {
+      double sum = 0;
+      for (Index k = 0; k < depth; ++k) {
+        sum += double{a.data()[(batch * (rows + 1) + rows - 1) * depth + k]} *
+               double{static_cast<float>(b.data()[k * strides[0] + column * strides[1]])};
+      }
+      expected.data()[(batch * rows + rows - 1) * columns + column] = static_cast<float>(sum);
+    }
+  }
+
+  // The gap after each matrix of A keeps the whole batch from being one matrix.
+  const auto a_view = oriel::wrap(a.data(), {batches, rows + 1, depth}).slice(1, 0, rows);
+  const auto b_view = oriel::wrap(b.data(), {depth, columns}, strides);
+  const auto out_view = oriel::wrap(out.data(), {batches, rows, columns});
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a_view.info(), b_view.info(), out_view.info());
+  kernel.run(a_view, b_view, out_view, kernel.window().with(1, {rows - 1, rows}));
+  CHECK(out == expected);
+}
