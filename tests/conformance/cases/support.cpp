@@ -37,6 +37,12 @@ Report verify_in_windows(Call call) {
   call.windows[0][outer].end = call.windows[1][outer].start = call.windows[2][outer].start = box[outer].end / 3;
   call.windows[1][inner].step = call.windows[2][inner].step = 2;
   ++call.windows[2][inner].start;
+  if (free_axes.size() > 2) {
+    // A window with a single index along a middle axis has other axes that merge.
+    const Index middle = free_axes[free_axes.size() - 2];
+    call.windows.push_back(call.windows[1]);
+    call.windows[1][middle].end = call.windows[3][middle].start = std::min<Index>(box[middle].end, 1);
+  }
   return verify(call);
 }
 
