@@ -23,8 +23,8 @@ std::vector<float> chained(const std::vector<bfloat16>& a, const std::vector<bfl
   for (Index at = 0; at < std::ssize(a) / depth * columns; ++at) {
     float sum = 0;
     for (Index k = 0; k < depth; ++k) {
-      const double product = double{static_cast<float>(a.data()[at / columns * depth + k])} *
-                             double{static_cast<float>(b.data()[k * columns + at % columns])};
+      const double product = double{static_cast<float>(a[at / columns * depth + k])} *
+                             double{static_cast<float>(b[k * columns + at % columns])};
       sum = static_cast<float>(double{sum} + product);
     }
     sums.push_back(sum);
@@ -42,8 +42,8 @@ TEST_CASE("a product of bfloat16 factors adds one term after another, and keeps 
   std::vector<bfloat16> b = varied(depth * columns, 0.0013F);
   const auto set_term = [&](Index row, Index column, float of_a, float of_b) {
     for (Index k = 0; k < depth; ++k) {
-      a.data()[row * depth + k] = bfloat16(k + 1 == depth ? of_a : 0);
-      b.data()[k * columns + column] = bfloat16(k + 1 == depth ? of_b : 0);
+      a[row * depth + k] = bfloat16(k + 1 == depth ? of_a : 0);
+      b[k * columns + column] = bfloat16(k + 1 == depth ? of_b : 0);
     }
   };
   SECTION("with ordinary values") {}

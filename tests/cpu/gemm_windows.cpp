@@ -26,10 +26,10 @@ TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[g
     for (Index column = 0; column < columns; ++column) {
       double sum = 0;
       for (Index k = 0; k < depth; ++k) {
-        sum += double{a.data()[(batch * (rows + 1) + rows - 1) * depth + k]} *
-               double{static_cast<float>(b.data()[k * strides[0] + column * strides[1]])};
+        sum += double{a[(batch * (rows + 1) + rows - 1) * depth + k]} *
+               double{static_cast<float>(b[k * strides[0] + column * strides[1]])};
       }
-      expected.data()[(batch * rows + rows - 1) * columns + column] = static_cast<float>(sum);
+      expected[(batch * rows + rows - 1) * columns + column] = static_cast<float>(sum);
     }
   }
 

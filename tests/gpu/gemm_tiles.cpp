@@ -63,8 +63,8 @@ void check_tile(const B& device, const gpu::GemmTile& tile, unsigned transposes)
   for (Index at = 0; at < rows * columns; ++at) {
     double sum = 0;
     for (Index k = 0; k < depth; ++k) {
-      sum += double{a.data()[at / columns * a_strides[0] + k * a_strides[1]]} *
-             double{b.data()[k * b_strides[0] + at % columns * b_strides[1]]};
+      sum += double{a[at / columns * a_strides[0] + k * a_strides[1]]} *
+             double{b[k * b_strides[0] + at % columns * b_strides[1]]};
     }
     expected.push_back(static_cast<float>(sum));
   }

@@ -137,7 +137,7 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
   static constexpr Index unroll = sizeof...(Inputs) <= 4 ? 4 : 2;
 
   template <class T>
-  static constexpr Index step_bytes = unroll* Index{stored_bytes<T>};
+  static constexpr Index step_bytes = Index{stored_bytes<T>} * unroll;
 
   static F copy_of([[maybe_unused]] const void* formula) {
     if constexpr (std::is_empty_v<F> && std::is_default_constructible_v<F>) {

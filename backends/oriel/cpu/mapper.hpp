@@ -80,7 +80,7 @@ class Mapper {
     bool any = false;
     for (Index i = 0; i < count_; ++i) {
       const Index row_step = rows > 1 && tiles[i].column_step != 0 ? tiles[i].row_step : 0;
-      leads[i] = Lead::of(i == 0 ? Traffic::distant : traffic, columns * movers_[i].size, row_step);
+      leads[i] = (i == 0 ? Lead::of_stored : Lead::of)(traffic, columns * movers_[i].size, row_step);
       any = any || leads[i];
     }
     loop_(formula_, scalars_, tiles, rows, columns, traffic, any ? leads.data() : nullptr);
