@@ -56,7 +56,7 @@ inline constexpr auto nvidia_glsl_tiles = std::to_array<GemmTile>({
     {GemmMethod::direct,       128,  16,   4,  4,  4,  1, 0,  52,  890,  4,  23},
     {GemmMethod::direct,       256,   4,   4,  4,  4,  1, 0,  40, 1300,  3,  22},
     {GemmMethod::direct,       256,   8,   4,  4,  4,  1, 0,  29,  990,  4,  17},
-    {GemmMethod::staged,        16,  64,  32,  4,  4,  2, 2,  41, 1400,  2,  89},
+    {GemmMethod::staged,        16,  64,  32,  4,  4,  2, 2,  39, 1500,  2,  89},
     {GemmMethod::staged,        32,  32,  16,  4,  4,  1, 2,  54, 1200, 16,  27},
     {GemmMethod::staged,        32,  32,  32,  4,  4,  4, 2,  56,  600,  2,  32},
     {GemmMethod::staged,        64,  64,  16,  8,  8,  2, 2,  77, 1000,  2,  32},

@@ -116,7 +116,7 @@ class GemmChooser {
     if (choice.pieces == 1) return product;
     const double partial_sums = real(choice.pieces * facts_.batches * facts_.rows * facts_.columns);
     // One invocation adds up a sum's pieces, which takes longer than its launch if they are many.
-    const Index latency = defaults_.launch_latency * larger_of(choice.pieces / 64, 1);
+    const Index latency = defaults_.launch_latency * larger_of(choice.pieces / 32 - 1, 1);
     return product + real(latency) + partial_sums * partial_sum_cycles / real(units_);
   }
 
