@@ -281,7 +281,8 @@ TEST_CASE("an integer product works in place, at any length", "[simd]") {
     const auto* b = second.last<std::uint8_t>(count);
     std::vector<std::uint8_t> expected;
     for (Index i = 0; i < count; ++i) expected.push_back(static_cast<std::uint8_t>((a[i] * b[i] + 127) / 255));
-    multiply_exactly<Product>(a, a, b, count, shift_for_255);
+    constexpr Lead lead{2048, 512};
+    multiply_exactly<Product>(a, a, b, count, shift_for_255, std::array{lead, lead, lead}.data());
     REQUIRE(std::vector<std::uint8_t>(a, a + count) == expected);
   }
 }
