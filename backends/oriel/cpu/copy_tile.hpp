@@ -18,7 +18,6 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   const Index head = smaller_of(bytes_to_boundary(to, cache_line), bytes);
   const Index end = bytes - (bytes - head) % cache_line;
   if (head != 0) std::memcpy(to, from, static_cast<std::size_t>(head));
-  if (traffic == Traffic::distant && turns_replace_looking_ahead()) traffic = Traffic::in_turns;
   Quarters<step> order(head, end - head, traffic);
   for (Index turn = head; turn < end; turn += step) {
     const Index at = order.next(turn);

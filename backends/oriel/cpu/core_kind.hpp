@@ -41,7 +41,4 @@ inline bool looking_ahead_pays() {
 #endif
 }
 
-/// Whether such a loop gains by taking turns between several places instead, even in the last-level cache.
-inline bool turns_replace_looking_ahead() { return core_kind() == CoreKind::zen; }
-
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

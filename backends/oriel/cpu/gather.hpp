@@ -100,7 +100,7 @@ template <Index Size>
 void gather(Workers* workers, const GatherProblem& problem, const Address* addresses) {
   const bool by_rows = static_cast<GatherVariant>(gather_table(problem).id) == GatherVariant::rows;
   const Index count = problem.space.count();
-  const Traffic traffic = by_rows ? traffic_for(count * Size, workers) : Traffic::cached;
+  const Traffic traffic = by_rows ? in_turns_where_it_pays(traffic_for(count * Size, workers)) : Traffic::cached;
   const Tiling tiling(problem.space, addresses, problem.space.rank - 2);
   tiling.visit(workers, by_rows ? count * Size / 4 : 8 * count, false, [&](const Patch& patch) {
     const PatchGather<Size> work(problem, tiling, patch);

@@ -56,8 +56,7 @@ class MapPlan {
     const Index bytes = space.count() * size_of(space.operands[0].type);
     Traffic traffic = traffic_of(space, addresses, workers_.get());
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
-    const bool suits_turns = bytes >= streamed_bytes / 2 && space.operand_count <= 3;
-    if (traffic == Traffic::distant && suits_turns && turns_replace_looking_ahead()) traffic = Traffic::in_turns;
+    if (bytes >= streamed_bytes / 2 && space.operand_count <= 3) traffic = in_turns_where_it_pays(traffic);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

@@ -33,6 +33,11 @@ inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hide
   return workers != nullptr || hides || core_kind() != CoreKind::skylake_server ? Traffic::streamed : Traffic::distant;
 }
 
+/// For a light loop. A core that gains nothing by its prefetches may gain by turns, even in the last-level cache.
+inline Traffic in_turns_where_it_pays(Traffic traffic) {
+  return traffic == Traffic::distant && core_kind() == CoreKind::zen ? Traffic::in_turns : traffic;
+}
+
 /// The bytes from `pointer` up to the next multiple of `alignment`.
 inline Index bytes_to_boundary(const void* pointer, Index alignment) {
   return static_cast<Index>(-std::bit_cast<std::uintptr_t>(pointer) % static_cast<std::uintptr_t>(alignment));

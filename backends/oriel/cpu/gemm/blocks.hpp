@@ -20,8 +20,8 @@ class BlockedProduct {
         keeps_sums_(job.depth > job.method.depth_block) {
     const Index depth = job.method.depth_block;
     // A window may have more rows than the product that chose the variant, if it turns a batch into rows.
-    const Index tallest = dots_ || job.method.variant == GemmVariant::wide ? few_rows : geometry.rows;
-    strip_ = smaller_of(product.rows, dots_ ? smaller_of(tallest, stack_room.a / depth) : tallest);
+    const bool has_few_kernels = dots_ || job.method.variant == GemmVariant::wide;
+    strip_ = smaller_of(product.rows, has_few_kernels ? smaller_of(few_rows, stack_room.a / depth) : geometry.rows);
     const Index strip = strip_;
     width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)

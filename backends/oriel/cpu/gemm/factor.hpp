@@ -70,15 +70,17 @@ struct FactorType {
   }
 };
 
-template <Index Vectors, class T, TileStep Step = TileStep::vectors, Index... Row>
-constexpr KernelsByRows<sizeof...(Row)> tile_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
-  return {{RegisterTile<Row + 1, Vectors, T, Step>::multiply...}};
+template <Index Vectors, class T, TileStep Step = TileStep::vectors>
+constexpr KernelsByRows<geometry.rows> tile_kernels() {
+  return []<Index... Row>(std::integer_sequence<Index, Row...>) {
+    return KernelsByRows<geometry.rows>{{RegisterTile<Row + 1, Vectors, T, Step>::multiply...}};
+  }
+  (std::make_integer_sequence<Index, geometry.rows>{});
 }
 
 template <Index... Vector>
 inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> float_tile_kernels{
-    {tile_kernels<1, float, narrowest_step>(std::make_integer_sequence<Index, geometry.rows>{}),
-     tile_kernels<Vector + 1, float>(std::make_integer_sequence<Index, geometry.rows>{})...}};
+    {tile_kernels<1, float, narrowest_step>(), tile_kernels<Vector + 1, float>()...}};
 
 template <class T, Index... Row, Index... Vector>
 constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows*/,
@@ -86,7 +88,7 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
   return {sizeof(T),
           gather_floats<T>,
           copy_to_panels<T>,
-          tile_kernels<geometry.vectors, T>(std::make_integer_sequence<Index, geometry.rows>{}),
+          tile_kernels<geometry.vectors, T>(),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};

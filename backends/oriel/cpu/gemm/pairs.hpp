@@ -72,14 +72,11 @@ inline bool pair_panel(float* first, Index pitch, Index depth) {
 }
 
 template <Index... Vector>
-inline constexpr Pairing pairing{
-    pair_rows,
-    pair_panel,
-    {{tile_kernels<Vector + 1, float, TileStep::pairs>(std::make_integer_sequence<Index, geometry.rows>{})...}}};
+inline constexpr Pairing pairing{pair_rows, pair_panel, {{tile_kernels<Vector + 1, float, TileStep::pairs>()...}}};
 
 #endif
 
-/// Null unless pairs serve these types and gain on this CPU. On Intel's, the instruction is no faster than the two.
+/// Null unless pairs serve these types and gain on this CPU. Their gain is measured only on AMD's.
 template <class A, class B>
 const Pairing* pairing_for() {
 #ifdef ORIEL_SIMD_AVX512

@@ -71,8 +71,7 @@ class PanelSource {
     }
     body.tile = from(block, 0);
     body.tile.column_step *= is_packed() ? panel_width * block.depth : panel_width;
-    if (!type.is_float()) body.kernels = type.tiles.data();
-    if (job_.method.variant == GemmVariant::wide) body.kernels = type.sweeps.data();
+    body.kernels = job_.method.variant == GemmVariant::wide ? type.sweeps.data() : type.tiles.data();
     if (rest == 0) return {{body, tail}};
     if (type.is_float() && rest % Floats::lanes == 0) {
       tail.tile = from(block, whole);
