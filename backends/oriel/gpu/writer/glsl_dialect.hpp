@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "oriel/gpu/writer/dialect.hpp"
+#include "oriel/gpu/writer/interface.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -15,7 +16,10 @@ class GlslDialect final : public Dialect {
   [[nodiscard]] Definitions library(const Envelope& envelope) const override {
     Definitions library{
         macro("Offset", " int"),
-        macro("LAUNCH_INDEX", " int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"),
+        // Reading the number of groups costs a small launch a fifteenth of its time.
+        macro("LAUNCH_INDEX", driver().limits().group_count[0] >= largest_count
+                                  ? " int(gl_WorkGroupID.x)"
+                                  : " int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"),
         macro("LOCAL_INDEX", " int(gl_LocalInvocationID.x)"),
         // NVIDIA's barrier orders shared memory by itself, and its fence would wait for global memory too.
         macro("BARRIER", is_nvidia(driver()) ? " barrier()" : " memoryBarrierShared(); barrier()"),
