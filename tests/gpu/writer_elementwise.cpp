@@ -138,6 +138,7 @@ TEMPLATE_TEST_CASE("Bytes keep their gaps at any alignment, in one launch or man
   check_pitched_bytes(device<TestType>(), 1031, 1021, 3);
   check_pitched_bytes(device<TestType>(), 37, 3, 2);
   check_pitched_bytes(device<TestType>(), 349527, 3, 0);
+  check_pitched_bytes(device<TestType>(), 1031, 1021, 0);
   check_pitched_bytes(cramped_device<TestType>(), 301, 299, 5);
   check_pitched_bytes(cramped_device<TestType>(), 1, 70001, 1);
 }
@@ -164,6 +165,29 @@ TEMPLATE_TEST_CASE("Packets run across an image's channels, whatever its inputs'
   const auto product = [](auto bgr, auto weight, auto gain) { return bgr * weight * gain; };
   oriel::evaluate(dev, oriel::fuse(product, image.slice(2, 2, -5, -1), mask, balance),
                   memory.slice(1, 1, pitch - 1).reshape({rows, columns, 3}));
+  CHECK(first_difference(oriel::download(dev, memory), expected) == -1);
+}
+
+TEMPLATE_TEST_CASE("A packet finds its rows, however many it covers", "[writer]", OpenCL, Gles) {
+  const auto& dev = device<TestType>();
+  const Index length = GENERATE(2, 5, 15, 17, 255);
+  CAPTURE(length);
+  const Index rows = large / length + 1;
+  const auto pitched = random_bits<std::uint8_t>(rows * (length + 1), 11);
+  const auto of_rows = random_bits<std::uint8_t>(rows, 12);
+  const auto of_columns = random_bits<std::uint8_t>(length, 13);
+  // The output starts inside a packet, and ends inside another.
+  std::vector<std::uint8_t> expected(rows * length + 4, 7);
+  auto memory = oriel::upload(dev, expected);
+  for (Index i = 0; i < rows * length; ++i) {
+    const int sum = pitched[i + i / length] + of_rows[i / length] - of_columns[i % length];
+    expected[3 + i] = static_cast<std::uint8_t>(std::clamp(sum, 0, 255));
+  }
+  const auto a = oriel::upload(dev, pitched, {rows, length + 1});
+  const auto b = oriel::upload(dev, of_rows, {rows, 1});
+  const auto c = oriel::upload(dev, of_columns);
+  oriel::evaluate(dev, oriel::fuse([](auto x, auto y, auto z) { return x + y - z; }, a.slice(1, 0, length), b, c),
+                  memory.slice(0, 3, -1).reshape({rows, length}));
   CHECK(first_difference(oriel::download(dev, memory), expected) == -1);
 }
 
