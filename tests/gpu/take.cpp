@@ -24,8 +24,8 @@ oriel::Gles with_small_blocks() {
 
 TEMPLATE_TEST_CASE("A large Take finds rows at any alignment", "[take]", oriel::OpenCL, oriel::Gles) {
   const TestType dev;
-  const auto [columns, pitch] =
-      GENERATE(std::array<Index, 2>{304, 304}, std::array<Index, 2>{304, 307}, std::array<Index, 2>{301, 304});
+  using Row = std::array<Index, 2>;
+  const auto [columns, pitch] = GENERATE(Row{304, 304}, Row{304, 307}, Row{301, 304}, Row{300, 300}, Row{304, 306});
   constexpr std::int32_t slots = 101;
   std::vector<std::uint16_t> values(slots * pitch);
   std::iota(values.begin(), values.end(), 1);

@@ -107,12 +107,17 @@ TEMPLATE_TEST_CASE("Planes interleave and come apart again", "[writer]", OpenCL,
 TEMPLATE_TEST_CASE("Transposes go through tiles", "[writer]", OpenCL, Gles) {
   check_transpose<std::uint8_t>(device<TestType>(), 131, 259, 3);
   check_transpose<std::uint16_t>(device<TestType>(), 1024, 528, 8);
+  check_transpose<std::uint16_t>(device<TestType>(), 1016, 536, 3);
+  check_transpose<std::uint64_t>(device<TestType>(), 1022, 530, 1);
+  check_transpose<std::uint64_t>(device<TestType>(), 33, 65, 1);
+  check_transpose<std::uint32_t>(cramped_device<TestType>(), 150, 211, 1);
+}
+
+TEMPLATE_TEST_CASE("Large transposes with an odd or a short side need no tiles", "[writer]", OpenCL, Gles) {
   check_transpose<std::uint16_t>(device<TestType>(), 1021, 531, 2);
   check_transpose<std::uint64_t>(device<TestType>(), 1021, 531, 1);
-  check_transpose<std::uint64_t>(device<TestType>(), 33, 65, 1);
   check_transpose<std::uint32_t>(device<TestType>(), 21, 25013, 0);
   check_transpose<std::uint8_t>(device<TestType>(), 32771, 17, 1);
-  check_transpose<std::uint32_t>(cramped_device<TestType>(), 150, 211, 1);
 }
 
 TEMPLATE_TEST_CASE("A large image turns by a quarter", "[writer]", OpenCL, Gles) {

@@ -22,8 +22,6 @@ struct CopyShape {
     const Index parts = problem.parts();
     if (parts == 0 || space.count() < least_tiled) return;
     slots_are_innermost = parts > 1 && has_pixels(problem);
-    // Large work with a side that would leave half of a tile empty is faster without tiles.
-    const Index least_side = large ? Transpose::side_for(problem.element_size()) / 2 : least_tile_side;
     for (Index axis = 1; space.inner_stride(0) == 1 && crossing_axis == 0 && axis < space.rank; ++axis) {
       if (space.inner_stride(1, axis) != 1 || space.inner_stride(1) == 0 || space.inner_stride(1) == 1) continue;
       const Index inner = space.inner_extent();
@@ -31,7 +29,7 @@ struct CopyShape {
       if (parts == 1 && inner <= most_channels && space.inner_stride(0, axis) == inner) woven_operand = 0;
       const Index most = woven_operand == 0 ? inner : most_channels;
       if (parts == 1 && outer <= most && space.inner_stride(1) == outer) woven_operand = 1;
-      if (woven_operand >= 0 || smaller_of(inner, outer) >= least_side) crossing_axis = axis;
+      if (woven_operand >= 0 || gains_by_tiles(inner, outer, problem.element_size())) crossing_axis = axis;
     }
   }
 
@@ -43,6 +41,12 @@ struct CopyShape {
   Index woven_operand = -1;  ///< Which of the two, if either, has just a few channels along its contiguous axis.
 
  private:
+  /// Large work is faster without tiles, unless it fills them, with whole packets.
+  [[nodiscard]] constexpr bool gains_by_tiles(Index inner, Index outer, Index size) const {
+    if (!large) return smaller_of(inner, outer) >= least_tile_side;
+    return smaller_of(inner, outer) >= Transpose::side_for(size) && (inner | outer) * size % packet_bytes == 0;
+  }
+
   /// Slots of whole sectors of memory need no weaving. Where an invocation has several packets of a part, its
   /// neighbours' lie far from them, which costs a store more than a load.
   static constexpr bool gains_on_slots(const CopyProblem& problem) {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "oriel/fusion/patterns/copy.hpp"
+#include "oriel/gpu/patterns/packing.hpp"
 #include "oriel/gpu/patterns/plan.hpp"
-#include "oriel/gpu/patterns/walk.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -72,9 +72,23 @@ class Gather {
     return layout == Layout::dense && slot_stride_ % width != 0 ? Layout::adjacent : layout;
   }
 
+  /// Small elements take the widest packets that are aligned in every slot, if the device can store those.
+  [[nodiscard]] Index width_of(const Driver& driver, const Box& box) const {
+    if (!by_rows(box)) return 1;
+    const Index size = size_of(box.operands[output].type);
+    const Index least = stores_narrow_units(driver, box.count) ? 1 : divide_up(4, size);
+    for (Index width = packet_bytes / size; size < 4 && width >= least; width /= 2) {
+      if (layout_of(box, output, width) == Layout::dense && layout_of(box, table, width) == Layout::dense) return width;
+    }
+    return packet_bytes / size;
+  }
+
   void launch_slab(Launcher& launcher, Box& slab, const Sizes& sizes, Index first_slot, Index last_slot) const {
-    const Index width = by_rows(slab) ? packet_bytes / size_of(slab.operands[output].type) : 1;
-    const Index per_group = sizes.group_size * sizes.packets;
+    const Index width = width_of(launcher.driver(), slab);
+    // Large work keeps about as many bytes in flight with narrow packets.
+    const Index more = large_ ? packet_bytes / (width * size_of(slab.operands[output].type)) : 1;
+    const Index packets = smaller_of(sizes.packets * more, most_streaming_packets);
+    const Index per_group = sizes.group_size * packets;
     const auto walk_of = [&](const Box& box) { return Walk(box, divide_up(box.extents[0], width)); };
     const auto fits = [&](const Box& box) {
       return box.extents[0] <= largest_count && launcher.can_count(walk_of(box).items(), per_group);
@@ -84,7 +98,7 @@ class Gather {
                                       box.region(table, width, layout_of(box, table, width)), box.region(indices)}};
       Interface call(launcher.driver(), "gather", {regions.data(), 3});
       call.constant("WIDTH", width);
-      call.constant("PACKETS", sizes.packets);
+      call.constant("PACKETS", packets);
       call.integer("columns", box.extents[0]);
       call.integer("first_slot", first_slot);
       call.integer("last_slot", last_slot);
