@@ -294,3 +294,16 @@ TEST_CASE("a move hands over a tensor's memory, and a kernel's work") {
   CHECK(is_all(second, 0.5F));
   CHECK_THROWS_AS(kernels[0].run(view, view), oriel::Error);
 }
+
+TEST_CASE("a stack tells which slots are its own, and when it has been moved from") {
+  const Cpu device;
+  const Tensor one = filled(device, {1}, 1);
+  Tensor both = filled(device, {2, 1}, 0);
+  using Stack = oriel::Stack<Cpu, float>;
+  CHECK_FALSE(Stack(device, one.info(), both.info(), {.axis = 0, .index = 1, .count = 2}).is_parallelisable());
+  Stack whole(device, {one.info(), one.info()}, both.info());
+  CHECK(whole.is_parallelisable());
+  CHECK_THROWS_WITH(whole.set_index(1), "stack: index 1 is for one input, but it was configured for 2");
+  const Stack moved = std::move(whole);
+  CHECK_THROWS_WITH(whole.run({one, one}, both), "stack: it has been moved from");  // NOLINT(bugprone-use-after-move)
+}

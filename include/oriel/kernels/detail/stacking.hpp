@@ -95,6 +95,13 @@ class Stacking : public Kernel<typename B::CopyPlan> {
     return Base::window().with(slots_.axis, {slots_.first, slots_.first + parts()});
   }
 
+  /// Whether the window has an axis that can be split.
+  [[nodiscard]] bool is_parallelisable() const {
+    bool found = false;
+    for (const Index size : window().shape()) found = found || size > 1;
+    return found;
+  }
+
  protected:
   static constexpr const char* name = joins ? "stack" : "unstack";
   static constexpr const char* whole_name = joins ? "out" : "x";
@@ -154,7 +161,8 @@ class Stacking : public Kernel<typename B::CopyPlan> {
 
   void set_first_slot(Index index) {
     Checks checks(name);
-    check_index(checks, index, slots_.count - parts() + 1).require();
+    checks.that(parts() == 1 || index == 0, "index {} is for one input, but it was configured for {}", index, parts());
+    check_index(checks, index, slots_.count).require();
     slots_.first = index;
   }
 
@@ -195,6 +203,7 @@ class Stacking : public Kernel<typename B::CopyPlan> {
 
   void check_arguments(auto&& parts, const Argument& whole) const {
     const Index count = count_of(parts);
+    if (this->signature_.size() == 0) fail(name, "it has been moved from");
     if (count != this->parts())
       fail(name, "it was configured for {} {}, but got {}", this->parts(), joins ? "inputs" : "outputs", count);
     this->signature_.check_one(0, whole);
