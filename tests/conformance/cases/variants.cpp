@@ -109,6 +109,24 @@ TEST_CASE("Tall, wide and deep products with one or two narrow sides are right",
   }
 }
 
+TEST_CASE("A few whole strips of rows take wide weights, however many columns their tiles leave over",
+          "[gemm][large]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 2);
+    for (const Sizes& sizes :
+         {Sizes{8, 67, 128}, Sizes{8, 131, 192}, Sizes{16, 64, 263}, Sizes{24, 199, 336}, Sizes{32, 70, 2191}}) {
+      if (sample.next()) verify_in_windows(dense_gemm(instance, sizes[0], sizes[1], sizes[2]));
+    }
+  }
+}
+
+TEST_CASE("A product of several megabytes takes a transposed factor", "[gemm][large]") {
+  for (const Instance& instance : instances_of(uniform(Kernel::gemm, 2))) {
+    verify(gemm_call(instance, dense({33, 521}), transposed({521, 1031}), dense({33, 1031})));
+    verify(gemm_call(instance, transposed({1031, 521}), dense({521, 19}), dense({1031, 19})));
+  }
+}
+
 TEST_CASE("A product whose depth ends inside a GPU's tile adds nothing from beyond it", "[gemm][large]") {
   for (const Instance& instance : instances_of(uniform(Kernel::gemm, 2, {"Packed"}))) {
     verify(dense_gemm(instance, 136, 140, 136));

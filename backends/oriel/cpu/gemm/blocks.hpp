@@ -22,6 +22,8 @@ class BlockedProduct {
     // A window may have more rows than the product that chose the variant, if it turns a batch into rows.
     const bool has_few_kernels = dots_ || job.method.variant == GemmVariant::wide;
     strip_ = smaller_of(product.rows, has_few_kernels ? smaller_of(few_rows, stack_room.a / depth) : geometry.rows);
+    // A strip of the rows that tall ones leave over would cost what those gain.
+    if (has_tall_tile && is_banded() && product.rows % tall_rows == 0) strip_ = tall_rows;
     const Index strip = strip_;
     width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)
@@ -80,16 +82,19 @@ class BlockedProduct {
     }
   };
 
-  /// Whether B is read where it lies, in blocks so narrow that a strip takes one turn for each of their rows. The
-  /// hardware follows the rows of a shallow B by itself.
+  /// Whether B is read where it lies, and prefetched. The hardware follows the rows of a shallow B by itself.
   [[nodiscard]] bool is_banded() const {
     return job_.method.variant == GemmVariant::bands && !b_.copies() && job_.depth > 32;
   }
 
+  /// A tall tile prefetches along the rows of a wide block.
+  [[nodiscard]] bool is_tall() const { return has_tall_tile && strip_ == tall_rows; }
+
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
   [[nodiscard]] bool prefetches() const {
-    return is_banded() || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
+    return (is_banded() && !is_tall()) ||
+           (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
@@ -102,12 +107,13 @@ class BlockedProduct {
 
   [[nodiscard]] Index block_width(const Room& room) const {
     static_assert(turn_depth * panel_width * geometry.rows <= stack_room.sums);
-    if (is_banded()) return turn_depth * panel_width;
+    // So narrow that a strip takes one turn for each row of the block that it prefetches.
+    if (is_banded() && !is_tall()) return turn_depth * panel_width;
     const Index depth = job_.method.depth_block;
     const Index b_floats = block_floats_of_b(room);
     // The divisions below would show in a small product's time.
     const Index whole = round_up(product_.columns, panel_width);
-    if (whole <= room.sums / geometry.rows && whole * depth <= b_floats) return whole;
+    if (whole * larger_of(strip_, geometry.rows) <= room.sums && whole * depth <= b_floats) return whole;
     Index widest = room.sums / strip_;
     if (b_.copies() || product_.rows > strip_) widest = smaller_of(widest, b_floats / depth);
     const Index unit = widest < panel_width ? Floats::lanes : panel_width;
@@ -165,7 +171,8 @@ class BlockedProduct {
         strip.earlier = block.front != 0 ? sums_of(row) : nullptr;
         strip.to = stores ? output.row<float>(row) : sums_of(row);
         next.give_share(strip);
-        multiply_strip(strip, rows, panels, !stores && !dots_);
+        is_tall() ? multiply_tall_strip(strip, panels, !stores)
+                  : multiply_strip(strip, rows, panels, !stores && !dots_);
         const Index waiting = row + rows - finished;
         if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
         finish(Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting, block.columns);
@@ -204,11 +211,27 @@ class BlockedProduct {
     }
   }
 
+  /// The columns after the whole panels go through the ordinary kernels, in two halves.
+  void multiply_tall_strip(Strip strip, const Array<Panels, 2>& panels, bool padded) const {
+    const Index whole = panels[0].columns;
+    strip.b = panels[0].tile;
+    strip.columns = whole;
+    job_.b_type->tall_tile(strip);
+    for (Index top = 0; top < tall_rows && panels[1].columns != 0; top += tall_rows / 2) {
+      Strip half = strip;
+      half.rows = tall_rows / 2;
+      half.a += top * strip.a_pitch;
+      if (strip.earlier != nullptr) half.earlier += top * strip.earlier_pitch + whole;
+      half.to += top * strip.to_pitch + whole;
+      multiply_strip(half, half.rows, {{{}, panels[1]}}, padded);
+    }
+  }
+
   /// A block's rows of A from `top` to `bottom`, as adjacent floats.
   [[nodiscard]] Tile band_of(const Block& block, Index top, Index bottom) const {
     const Tile a = product_.a.from(block.top + top, block.front);
     if (!copies_a_) return a;
-    job_.a_type->gather(copy_of_a(), a, bottom - top, block.depth);
+    job_.a_type->gather_part(copy_of_a(), a, bottom - top, block.depth, product_.rows * job_.depth);
     return copy_of_a();
   }
 

@@ -58,12 +58,28 @@ struct FactorType {
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
   void (*copy_to_panels)(float* to, Tile from, Index depth, Index columns);
   KernelsByRows<geometry.rows> tiles;  ///< On whole panels of this type.
+  StripKernel* tall_tile;              ///< Or null.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
   /// On panels of floats: for half a vector, and then for each number of vectors.
   const KernelsByRows<geometry.rows>* float_tiles;
 
   [[nodiscard]] bool is_float() const { return size == 4; }
+
+  /// `gather` for a part of a factor of `elements`. Zen 5 cannot follow all the runs of a large one that lies
+  /// transposed, so there it goes a few columns at a time, each group after a prefetch of the next.
+  void gather_part(Tile to, Tile from, Index rows, Index columns, Index elements) const {
+    const bool strays = from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size;
+    if (!strays || core_kind() != CoreKind::zen5) return gather(to, from, rows, columns);
+    constexpr Index group = 16;
+    for (Index left = 0; left < columns; left += group) {
+      for (Index column = left + group; column < left + 2 * group; ++column) {
+        for (Index at = 0; at < rows * size; at += cache_line)
+          prefetch<cache_line, 2>(from.at, column * from.column_step + at);
+      }
+      gather(to.from(0, left), from.from(0, left), rows, smaller_of(group, columns - left));
+    }
+  }
 
   [[nodiscard]] StripKernel* const* float_tiles_for(Index columns) const {
     return float_tiles[2 * columns <= Floats::lanes ? 0 : divide_up(columns, Floats::lanes)].data();
@@ -78,6 +94,12 @@ constexpr KernelsByRows<geometry.rows> tile_kernels() {
   (std::make_integer_sequence<Index, geometry.rows>{});
 }
 
+template <class T>
+constexpr StripKernel* tall_kernel() {
+  if constexpr (has_tall_tile) return RegisterTile<tall_rows, 3, T>::multiply_tall;
+  return nullptr;
+}
+
 template <Index... Vector>
 inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> float_tile_kernels{
     {tile_kernels<1, float, narrowest_step>(), tile_kernels<Vector + 1, float>()...}};
@@ -89,6 +111,7 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
           gather_floats<T>,
           copy_to_panels<T>,
           tile_kernels<geometry.vectors, T>(),
+          tall_kernel<T>(),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};

@@ -31,6 +31,10 @@ inline constexpr GemmGeometry geometry = [] {
 /// A panel is the columns of B that one register tile reads.
 inline constexpr Index panel_width = geometry.vectors * Floats::lanes;
 
+/// Where a panel is wide there is also a taller, narrower tile, which reads less of B for as many products.
+inline constexpr bool has_tall_tile = panel_width >= 64;
+inline constexpr Index tall_rows = 8;
+
 /// Up to this many rows, a product is bound by reading B.
 inline constexpr Index few_rows = 4;
 

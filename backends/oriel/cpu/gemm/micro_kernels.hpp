@@ -118,6 +118,15 @@ class RegisterTile {
     } while (joins_strips && Rows == geometry.rows && top < strip.rows);
   }
 
+  /// For `tall_rows`, and whole panels of a B that is read where it lies. Tiles of two vectors cover what those of
+  /// three cannot.
+  [[gnu::flatten]] static void multiply_tall(const Strip& strip) requires(Rows == tall_rows && Vectors == 3) {
+    const Index vectors = strip.columns / Floats::lanes;
+    const Index split = (vectors - 2 * (2 * vectors % 3)) * Floats::lanes;
+    multiply_rows(strip, 0, 0, split);
+    RegisterTile<Rows, 2, T>::multiply_rows(strip, 0, split, strip.columns);
+  }
+
  private:
   template <Index, Index, class, TileStep>
   friend class RegisterTile;
@@ -127,12 +136,15 @@ class RegisterTile {
   /// A row or two of one narrow panel have too few sums to keep the multipliers busy, so they take several panels.
   static constexpr Index side_by_side = Floats::lanes < 16 && Step == TileStep::vectors ? 8 / (Rows * Vectors) : 1;
   static constexpr Index panels_each = divide_up(Vectors, geometry.vectors);
+  static constexpr bool is_tall = Rows == tall_rows;
+  static constexpr Index tile_bytes = Vectors * Index{stored_bytes<T>};
 
   [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top, Index left, Index right) {
     const Index panel_step = strip.b.column_step;
-    const std::byte* panel = strip.b.at + left / panel_width * panel_step;
+    const std::byte* panel = strip.b.at + (is_tall ? left * Index{sizeof(T)} : left / panel_width * panel_step);
+    const Index tile_step = is_tall ? tile_bytes : panels_each * panel_step;
     const std::byte* ahead = strip.ahead;
-    for (Index column = left; column < right; column += Vectors * Floats::lanes, panel += panels_each * panel_step) {
+    for (Index column = left; column < right; column += Vectors * Floats::lanes, panel += tile_step) {
       if (Rows == geometry.rows && strip.distant) fetch_operands(strip, column);
       Sums sums;
 #pragma GCC unroll 32
@@ -166,6 +178,8 @@ class RegisterTile {
           asm volatile("" : "+r"(b), "+r"(a_step));
 #pragma GCC unroll 4
           for (const std::byte*& base : bases) asm volatile("" : "+r"(base));
+          // The hardware cannot follow so many rows of B.
+          if constexpr (is_tall) prefetch<tile_bytes, 2>(b, 2 * tile_bytes);
           step(sums, b, panel_step, [&](Index row) -> const float& {
             return static_cast<const float*>(static_cast<const void*>(bases[row / 3] + row % 3 * a_step))[k];
           });

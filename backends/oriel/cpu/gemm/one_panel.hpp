@@ -35,10 +35,10 @@ class OnePanelProduct {
   }
 
   void run() {
-    if (copy_ != nullptr) {
-      copy_last_panel<float>(copy_, product_.b, strip_.depth, strip_.columns);
-    } else {
+    if (copy_ == nullptr) {
       strip_.b.at = product_.b.at;
+    } else if (std::exchange(copied_, product_.b.at) != product_.b.at) {
+      copy_last_panel<float>(copy_, product_.b, strip_.depth, strip_.columns);
     }
     for (Index row = 0; row < product_.rows; row += strip_.rows) {
       const Index height = strip_.take_rows(product_.rows - row, geometry.rows, joins_strips);
@@ -51,8 +51,9 @@ class OnePanelProduct {
  private:
   const Product& product_;
   StripKernel* const* kernels_;
-  float* copy_;  // Where B is padded to whole vectors, or null if it is read where it lies.
-  Strip strip_;  // Clearing it would show in a small product's time.
+  float* copy_;                        // Where B is padded to whole vectors, or null if it is read where it lies.
+  const std::byte* copied_ = nullptr;  // The B that is there.
+  Strip strip_;                        // Clearing it would show in a small product's time.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

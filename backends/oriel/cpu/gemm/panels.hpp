@@ -112,7 +112,8 @@ class PanelSource {
       for (Index k = 0; pitch != columns && k < block.depth; ++k) store(panel + (k + 1) * pitch - Floats::lanes, 0.0F);
       for (Index done = 0, count = 0; done < columns; done += count) {
         count = smaller_of(run_from(block, first + done), columns - done);
-        type.gather(Tile::of(panel + done, pitch), from(block, first + done), block.depth, count);
+        type.gather_part(Tile::of(panel + done, pitch), from(block, first + done), block.depth, count,
+                         product_.columns * job_.depth);
       }
     }
   }
