@@ -106,6 +106,7 @@ TEMPLATE_TEST_CASE("Planes interleave and come apart again", "[writer]", OpenCL,
 
 TEMPLATE_TEST_CASE("Transposes go through tiles", "[writer]", OpenCL, Gles) {
   check_transpose<std::uint8_t>(device<TestType>(), 131, 259, 3);
+  check_transpose<std::uint8_t>(device<TestType>(), 1016, 536, 0);
   check_transpose<std::uint16_t>(device<TestType>(), 1024, 528, 8);
   check_transpose<std::uint16_t>(device<TestType>(), 1016, 536, 3);
   check_transpose<std::uint64_t>(device<TestType>(), 1022, 530, 1);

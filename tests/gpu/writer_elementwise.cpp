@@ -61,6 +61,23 @@ void check_integer_output(const B& device) {
   CHECK(first_difference(oriel::download(device, y), expected) == -1);
 }
 
+/// Maps bytes to bytes through a formula with a scalar, in rows that start inside a packet.
+template <class In, class Out, class B>
+void check_byte_formula(const B& device) {
+  using Limits = std::numeric_limits<Out>;
+  constexpr Index side = 1031;
+  const auto values = random_bits<In>(side * side, 14);
+  std::vector<Out> expected(side * (side + 2), 7);
+  auto y = oriel::upload(device, expected, {side, side + 2});
+  for (Index i = 0; i < side * side; ++i) {
+    const double result = std::nearbyint(values[i] * 1.5 - 60);
+    expected[i + i / side * 2 + 1] = static_cast<Out>(std::clamp<double>(result, Limits::min(), Limits::max()));
+  }
+  const auto x = oriel::upload(device, values, {side, side});
+  oriel::evaluate(device, oriel::fuse([](auto v, auto k) { return v * k - 60.0F; }, x, 1.5F), y.slice(1, 1, side + 1));
+  CHECK(first_difference(oriel::download(device, y), expected) == -1);
+}
+
 /// Adds a tensor whose axes are put in `order` to an output, in place.
 template <class In, class Out, class B>
 void check_transposed_input(const B& device, const oriel::Shape& shape, const std::array<Index, 3>& order) {
@@ -131,6 +148,12 @@ TEMPLATE_TEST_CASE("Integers round, saturate and take 0 for NaN, whatever shares
   check_integer_output<std::int8_t>(device<TestType>());
   check_integer_output<std::uint16_t>(device<TestType>());
   check_integer_output<std::int16_t>(device<TestType>());
+}
+
+TEMPLATE_TEST_CASE("A large formula from bytes to bytes finds each result in its table", "[writer]", OpenCL, Gles) {
+  check_byte_formula<std::uint8_t, std::int8_t>(device<TestType>());
+  check_byte_formula<std::int8_t, std::uint8_t>(device<TestType>());
+  check_byte_formula<std::uint8_t, std::uint8_t>(cramped_device<TestType>());
 }
 
 TEMPLATE_TEST_CASE("Bytes keep their gaps at any alignment, in one launch or many", "[writer]", OpenCL, Gles) {

@@ -14,7 +14,7 @@ struct CopyTask {
   static constexpr std::string_view name = "copy";
 
   static void declare(Interface& /*call*/) {}
-  static std::string compute(Writer& /*writer*/) { return "uvec4 result = raw_x1[k];"; }
+  static TaskSource compute(Writer& /*writer*/) { return {"uvec4 result = raw_x1[k];"}; }
 };
 
 struct FillTask {
@@ -31,8 +31,8 @@ struct FillTask {
     call.bits("odd_word", words[1]);
   }
 
-  static std::string compute(Writer& /*writer*/) {
-    return "uvec4 result = uvec4(even_word, odd_word, even_word, odd_word);";
+  static TaskSource compute(Writer& /*writer*/) {
+    return {"uvec4 result = uvec4(even_word, odd_word, even_word, odd_word);"};
   }
 };
 

@@ -41,10 +41,11 @@ struct CopyShape {
   Index woven_operand = -1;  ///< Which of the two, if either, has just a few channels along its contiguous axis.
 
  private:
-  /// Large work is faster without tiles, unless it fills them, with whole packets.
+  /// Large work is faster without tiles, unless it fills them, and its rows are whole packets or eights of bytes.
   [[nodiscard]] constexpr bool gains_by_tiles(Index inner, Index outer, Index size) const {
     if (!large) return smaller_of(inner, outer) >= least_tile_side;
-    return smaller_of(inner, outer) >= Transpose::side_for(size) && (inner | outer) * size % packet_bytes == 0;
+    return smaller_of(inner, outer) >= Transpose::side_for(size) &&
+           (inner | outer) % smaller_of(packet_bytes / size, 8) == 0;
   }
 
   /// Slots of whole sectors of memory need no weaving. Where an invocation has several packets of a part, its

@@ -15,10 +15,16 @@ inline Sizes elementwise_defaults(const Driver& driver, bool streaming) {
   return streaming ? defaults_for(driver).streaming : defaults_for(driver).general;
 }
 
+/// The lines of a task.
+struct TaskSource {
+  std::string each_packet;  ///< Sets `uvec4 result` from each input's `raw_x<i>[k]`.
+  std::string once{};       ///< Comes before those, while the loads are on their way.
+};
+
 /// One job, on the `operands` from `output` on. All its loads come before its first store, which the compiler could
 /// not arrange, since the output may be an input.
 inline std::string elementwise_job(const Walk& walk, const Folding& folding, Index output, Index operands,
-                                   const std::string& compute) {
+                                   const TaskSource& compute) {
   std::string load;
   for (Index input = 1; input < operands; ++input) {
     if (folding.folds(input)) continue;
@@ -39,7 +45,7 @@ inline std::string elementwise_job(const Walk& walk, const Folding& folding, Ind
                      targets[k] = at_x${out} + column * stride0_x${out};
                      ${load}
                    }
-                   UNROLL for (int k = 0; k < PACKETS; ++k) {
+                   ${once}UNROLL for (int k = 0; k < PACKETS; ++k) {
                      ${compute}
                      store_x${out}(targets[k], stride0_x${out}, counts[k], result);
                    })",
@@ -48,11 +54,12 @@ inline std::string elementwise_job(const Walk& walk, const Folding& folding, Ind
                  {"locate", walk.locate(output, output + operands)},
                  {"exists", walk.exists()},
                  {"load", load + folding.loads()},
-                 {"compute", compute}});
+                 {"once", compute.once},
+                 {"compute", compute.each_packet}});
 }
 
 inline std::string elementwise_body(const Walk& walk, const Folding& folding, Index jobs, Index operands,
-                                    const std::string& compute) {
+                                    const TaskSource& compute) {
   if (jobs == 1) return elementwise_job(walk, folding, 0, operands, compute);
   std::string body;
   for (Index job = 0; job < jobs; ++job)
@@ -63,7 +70,7 @@ inline std::string elementwise_body(const Walk& walk, const Folding& folding, In
 /// Runs `task` over a box whose operand 0 is the output. A task has:
 ///
 /// - `name`, and `declare(Interface&)` for its own arguments;
-/// - `compute(Writer&)`, which gives lines that set `uvec4 result` from each input's `raw_x<i>[k]`.
+/// - `compute(Writer&)`, which gives its `TaskSource`.
 ///
 /// With several `jobs`, the box has that many sets of an output and its inputs, and each invocation works on all.
 template <class Task>

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "oriel/fusion/patterns/exact_product.hpp"
-#include "oriel/gpu/writer/writer.hpp"
+#include "oriel/gpu/patterns/elementwise.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
@@ -29,7 +29,7 @@ struct ProductTask {
     call.bits("tie", has_ties && rounding == Rounding::nearest_even ? 1 : 0);
   }
 
-  [[nodiscard]] static std::string compute(Writer& writer) {
+  [[nodiscard]] static TaskSource compute(Writer& writer) {
     const ElementType type = writer.call().region(0).type;
     const IntegerRange range = range_of(type);
     const ElementType a = writer.call().region(1).type;
@@ -52,7 +52,7 @@ struct ProductTask {
                                   {"has_signs", range_of(a).lowest < 0 || range_of(b).lowest < 0 ? "true" : "false"},
                                   {"lowest", -range.lowest},
                                   {"highest", range.highest}})));
-    return R"(int a[WIDTH];
+    return {R"(int a[WIDTH];
               int b[WIDTH];
               unpack_integers_x1(raw_x1[k], a);
               unpack_integers_x2(raw_x2[k], b);
@@ -63,7 +63,7 @@ struct ProductTask {
               } else {
                 UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], scale, bias_below, bias_above, tie);
               }
-              uvec4 result = pack_integers_x0(a);)";
+              uvec4 result = pack_integers_x0(a);)"};
   }
 
   /// 0x8081 / 2^23 divides by 255 exactly below 2^16.

@@ -16,19 +16,49 @@ struct FormulaTask {
 
   PlacedFormula formula;
   const float* scalars;
+  bool streaming;
 
   void declare(Interface& call) const {
     formula.declare(call);
     call.scalars(scalars, formula.end_scalar);
+    call.depend_on(tabulates(call) ? 1U : 0U);
   }
 
-  [[nodiscard]] std::string compute(Writer& writer) const {
+  [[nodiscard]] TaskSource compute(Writer& writer) const {
     writer.define(formula.definition("formula"));
-    return filled(R"(${unpack}
-                     float values[WIDTH];
-                     UNROLL for (int j = 0; j < WIDTH; ++j) values[j] = formula(${arguments}0.0f);
-                     uvec4 result = pack_x0(values);)",
-                  {{"unpack", formula.unpack()}, {"arguments", formula.arguments()}});
+    if (tabulates(writer.call())) return through_table(writer);
+    return {filled(R"(${unpack}
+                      float values[WIDTH];
+                      UNROLL for (int j = 0; j < WIDTH; ++j) values[j] = formula(${arguments}0.0f);
+                      uvec4 result = pack_x0(values);)",
+                   {{"unpack", formula.unpack()}, {"arguments", formula.arguments()}})};
+  }
+
+ private:
+  static constexpr Index entries = 256;
+
+  /// A formula from bytes to bytes has so few results that each group of a large launch computes them all.
+  [[nodiscard]] bool tabulates(const Interface& call) const {
+    return streaming && call.operand_count() == 2 && size_of(call.region(0).type) == 1 &&
+           size_of(call.region(1).type) == 1 && call.driver().limits().shared_bytes >= 4 * entries;
+  }
+
+  [[nodiscard]] TaskSource through_table(Writer& writer) const {
+    writer.share("uint", "table", entries);
+    const Region& output = writer.call().region(0);
+    const auto look_up = [](Index j) { return "table[" + bits_at("raw_x1[k]", j) + " & 0xFFu]"; };
+    return {"uvec4 result = " + packet_of(output.width, 1, look_up) + ';',
+            filled(R"(for (int entry = LOCAL_INDEX; entry < ${entries}; entry += GROUP_SIZE) {
+                        float value = formula(decode_${in}(uint(entry)), ${scalars}0.0f);
+                        table[entry] = (tally_${out}(value) - ${below_zero}u) & 0xFFu;
+                      }
+                      BARRIER;
+                   )",
+                   {{"entries", entries},
+                    {"in", name_of(writer.call().region(1).type)},
+                    {"scalars", repeated("scalar${i}, ", 0, formula.end_scalar)},
+                    {"out", name_of(output.type)},
+                    {"below_zero", -range_of(output.type).lowest}})};
   }
 };
 
@@ -48,14 +78,14 @@ class MapPlan : public Plan {
     configure(default_sizes(problem.space), most_streaming_packets,
               [formula, id = variant().id](Launcher& launcher, Box& box, const Sizes& sizes) {
                 const Variant chosen = variant_of(map_table, id);
-                launch_elementwise(launcher, box, sizes, streams(chosen), task_of(formula, nullptr));
+                launch_elementwise(launcher, box, sizes, streams(chosen), task_of(formula, nullptr, chosen));
                 return chosen;
               });
   }
 
   template <class Out, Formula F>
   void run(const MapProblem& part, const F& formula, const Bindings& bindings) const {
-    run_task(part, task_of(formula, bindings.scalars), bindings.addresses);
+    run_task(part, task_of(formula, bindings.scalars, variant()), bindings.addresses);
   }
 
  private:
@@ -73,11 +103,11 @@ class MapPlan : public Plan {
   }
 
   template <Formula F>
-  static auto task_of(const F& formula, const float* scalars) {
+  static auto task_of(const F& formula, const float* scalars, [[maybe_unused]] Variant chosen) {
     if constexpr (is_exact_product<F>) {
       return ProductTask{F::rounding, F::overflow, scalars == nullptr ? 0 : static_cast<int>(scalars[0])};
     } else {
-      return FormulaTask{PlacedFormula::of(formula, 1, 0), scalars};
+      return FormulaTask{PlacedFormula::of(formula, 1, 0), scalars, streams(chosen)};
     }
   }
 
