@@ -41,6 +41,7 @@ class PatchGather {
     // A store of bytes might change any member, so the loops work on a copy that the compiler keeps in registers.
     const PatchGather own = *this;
     const Index bytes = columns_ * Size;
+    if (bytes < 2 * vector) return copy_short_rows<vector>(bytes);
     const Lead lead = Lead::of_stored(traffic);
     for (Index row = 0; row < own.rows_; ++row) {
       std::byte* to = own.output_.from(row, 0).at;
@@ -50,30 +51,46 @@ class PatchGather {
       } else if (traffic != Traffic::cached && bytes >= 16 * cache_line) {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
         copy_bytes(to, from, bytes, traffic, lead, lead);
-      } else if (bytes >= 2 * vector) {
+      } else {
         // g++ may split a `memcpy` of a vector's size in two.
         cover(bytes, 2 * vector, [&](Index at) {
           write_packet<vector>(to + at, read_packet<vector>(from + at));
           write_packet<vector>(to + at + vector, read_packet<vector>(from + at + vector));
         });
-      } else {
-        copy_rows({to, 0, Size}, {from, 0, Size}, 1, bytes);
       }
     }
   }
 
   void copy_elements() const {
     const PatchGather own = *this;
-    static constexpr Array<std::byte, Size> zero{};
     for (Index row = 0; row < own.rows_; ++row) {
       for (Index column = 0; column < own.columns_; ++column) {
         const std::byte* from = own.source(row, column);
-        std::memcpy(own.output_.from(row, column).at, from == nullptr ? zero.data() : from, Size);
+        std::memcpy(own.output_.from(row, column).at, from == nullptr ? zeros.data() : from, Size);
       }
     }
   }
 
  private:
+  static constexpr Array<std::byte, 2 * Floats::vector_bytes> zeros{};
+
+  /// Rows of under `2 * Move` bytes take two moves each, which overlap.
+  template <Index Move>
+  void copy_short_rows(Index bytes) const {
+    if constexpr (Move > Size) {
+      if (bytes < Move) return copy_short_rows<Move / 2>(bytes);
+    }
+    using Piece = Vector<std::uint8_t, Move>;
+    const PatchGather own = *this;
+    for (Index row = 0; row < own.rows_; ++row) {
+      std::byte* to = own.output_.from(row, 0).at;
+      const std::byte* found = own.source(row, 0);
+      const std::byte* from = found == nullptr ? zeros.data() : found;
+      write_unaligned(to, read_unaligned<Piece>(from));
+      write_unaligned(to + bytes - Move, read_unaligned<Piece>(from + bytes - Move));
+    }
+  }
+
   /// The hardware cannot guess where a later row is, and needs some lines of it before it follows.
   static void prefetch_start(const std::byte* row, Index bytes) {
     if (row == nullptr) return;
