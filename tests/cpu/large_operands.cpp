@@ -76,6 +76,18 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
   check_against_windows<TestType>(1024, 64, 0, configure, run);
 }
 
+TEMPLATE_TEST_CASE("a streamed exact product gives the bits of its windows", "[large]", std::uint8_t, std::int16_t) {
+  const Cpu pool({.threads = 2});
+  const auto configure = [&](const auto& x, const auto& y) {
+    return oriel::PixelMul<Cpu, TestType>(pool, x.info(), x.info(), y.info(), 0.5F);
+  };
+  const auto run = [](const auto& kernel, const auto& x, const auto& y, const oriel::Window& window) {
+    kernel.run(x, x, y, window);
+  };
+  for (const Index gap : {0, 5}) check_against_windows<TestType>(4099, gap, 0, configure, run);
+  check_against_windows<TestType>(1024, 64, 0, configure, run);
+}
+
 TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", float, oriel::half, std::uint8_t) {
   const Cpu device({.threads = GENERATE(1, 2)});
   const Index rows = GENERATE(1, 37);

@@ -78,17 +78,21 @@ Integers<Lane> fit(Integers<Lane> x) {
   }
 }
 
+/// Operands of one size are multiplied a whole register at a time.
+template <class Out, class A, class B>
+inline constexpr bool have_one_size = sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out);
+
 /// `out[i] = finish(a[i] * b[i])`, where `finish` maps a register of `Lane` into the range of `Out`.
 template <class Lane, class Out, class A, class B, class Finish>
 [[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, const Lead* leads,
-                                     Finish finish) {
-  constexpr bool one_size = sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out);
+                                     bool streams, Finish finish) {
+  constexpr bool one_size = have_one_size<Out, A, B>;
   constexpr std::size_t step = (one_size ? 2 : 1) * integer_lanes<Lane>;
-  const auto multiply = [finish](Out* to, const A* first, const B* second) {
+  const auto multiply = [finish](Out* to, const A* first, const B* second, [[maybe_unused]] bool past_caches) {
     if constexpr (one_size) {
       const EvenOdd<Lane> x = load_even_odd<Lane>(first);
       const EvenOdd<Lane> y = load_even_odd<Lane>(second);
-      store_even_odd<Lane>(to, {finish(x.even * y.even), finish(x.odd * y.odd)});
+      store_even_odd<Lane>(to, {finish(x.even * y.even), finish(x.odd * y.odd)}, past_caches);
     } else {
       store_narrowed<Lane>(to, finish(load_widened<Lane>(first) * load_widened<Lane>(second)));
     }
@@ -97,11 +101,11 @@ template <class Lane, class Out, class A, class B, class Finish>
   const std::size_t whole = count - tail;
   for (std::size_t i = 0; i < whole; i += step) {
     if (leads != nullptr) {
-      leads[0].fetch<1>(out + i);
+      if (!streams) leads[0].fetch<1>(out + i);
       leads[1].fetch<1>(a + i);
       leads[2].fetch<1>(b + i);
     }
-    multiply(out + i, a + i, b + i);
+    multiply(out + i, a + i, b + i, streams);
   }
   if (tail == 0) return;
 
@@ -111,21 +115,23 @@ template <class Lane, class Out, class A, class B, class Finish>
   Out result[step];
   std::memcpy(first, a + whole, tail * sizeof(A));
   std::memcpy(second, b + whole, tail * sizeof(B));
-  multiply(result, first, second);
+  multiply(result, first, second, false);
   std::memcpy(out + whole, result, tail * sizeof(Out));
 }
 
 /// `out[i] = Product::apply(a[i], b[i], shift)` for `i < count`. `out` may be an input; nothing needs alignment.
-/// `leads` is null, or has one for each of the three.
+/// `leads` is null, or has one for each of the three. Only whole cache lines of operands that `have_one_size` may
+/// stream.
 template <class Product>
 void multiply_exactly(typename Product::Result* out, const typename Product::First* a,
-                      const typename Product::Second* b, Index count, int shift, const Lead* leads = nullptr) {
+                      const typename Product::Second* b, Index count, int shift, const Lead* leads = nullptr,
+                      bool streams = false) {
   using Lane = typename ProductLane<typename Product::First, typename Product::Second>::Type;
   using Result = typename Product::Result;
   // Wrapping keeps the low bits, whatever their sign.
   using Out = std::conditional_t<Product::overflow == Overflow::wrap, std::make_unsigned_t<Result>, Result>;
   const auto run = [=](auto finish) {
-    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), leads, finish);
+    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), leads, streams, finish);
   };
   if (shift == shift_for_255) {
     run([](Integers<Lane> product) {

@@ -148,14 +148,25 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
   }
 };
 
-/// As a `MapLoop`, but for adjacent columns only, and with ordinary stores.
+/// As a `MapLoop`, but for adjacent columns only.
 template <class Product>
 void exact_product_loop(const void* /*formula*/, const float* scalars, const Tile* tiles, Index rows, Index columns,
-                        Traffic /*traffic*/, const Lead* leads) {
+                        Traffic traffic, const Lead* leads) {
+  using Out = typename Product::Result;
+  using A = typename Product::First;
+  using B = typename Product::Second;
+  constexpr auto size = static_cast<Index>(sizeof(Out));
   for (Index row = 0; row < rows; ++row) {
-    multiply_exactly<Product>(
-        tiles[0].row<typename Product::Result>(row), tiles[1].row<const typename Product::First>(row),
-        tiles[2].row<const typename Product::Second>(row), columns, static_cast<int>(scalars[0]), leads);
+    Out* out = tiles[0].row<Out>(row);
+    const bool streams =
+        have_one_size<Out, A, B> && traffic == Traffic::streamed && pays_to_stream(out, columns * size);
+    // The whole cache lines, with a part before and a part after them.
+    const Index head = streams ? bytes_to_boundary(out, cache_line) / size : columns;
+    const Array<Index, 3> ends{{head, columns - (columns - head) % (cache_line / size), columns}};
+    for (Index part = 0, at = 0; at < columns; at = ends[part++]) {
+      multiply_exactly<Product>(out + at, tiles[1].row<const A>(row) + at, tiles[2].row<const B>(row) + at,
+                                ends[part] - at, static_cast<int>(scalars[0]), leads, part == 1);
+    }
   }
 }
 

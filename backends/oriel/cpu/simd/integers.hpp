@@ -50,12 +50,14 @@ EvenOdd<Lane> load_even_odd(const T* from) {
   }
 }
 
-/// The values are in T's range.
+/// The values are in T's range. A store that `streams` must be aligned.
 template <class Lane, class T>
-void store_even_odd(T* to, EvenOdd<Lane> x) {
+void store_even_odd(T* to, EvenOdd<Lane> x, bool streams) {
   using Unsigned = std::make_unsigned_t<Lane>;
   if constexpr (std::is_signed_v<T>) x.even &= (std::numeric_limits<std::make_unsigned_t<T>>::max)();
-  write_unaligned(to, lanes_of<Unsigned>(x.even) | lanes_of<Unsigned>(x.odd) << (8 * sizeof(T)));
+  const auto packet =
+      bits_as<Packet<isa::vector_bytes>>(lanes_of<Unsigned>(x.even) | lanes_of<Unsigned>(x.odd) << (8 * sizeof(T)));
+  streams ? isa::stream<isa::vector_bytes>(to, packet) : write_unaligned(to, packet);
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu
