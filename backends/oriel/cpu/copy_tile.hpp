@@ -3,9 +3,8 @@
 
 #include <cstring>
 
-#include "oriel/cpu/prefetch.hpp"
-#include "oriel/cpu/simd.hpp"
 #include "oriel/cpu/tiling.hpp"
+#include "oriel/cpu/weave.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -101,25 +100,6 @@ bool copy_mirrored(const Tile& to, const Tile& from, Index rows, Index columns) 
   return true;
 }
 
-/// `interleave` for a `count` of 2, 3 or 4.
-template <Index Size>
-[[gnu::noinline]] void weave(std::byte* whole, std::byte* const* parts, Index count, Index elements,
-                             bool streams = false) {
-  if (count == 2) interleave<Size, 2>(whole, parts, elements, streams);
-  if (count == 3) interleave<Size, 3>(whole, parts, elements, streams);
-  if (count == 4) interleave<Size, 4>(whole, parts, elements, streams);
-}
-
-/// `deinterleave` for a `count` of 2, 3 or 4.
-template <Index Size>
-[[gnu::noinline]] void unweave(std::byte* const* parts, const std::byte* whole, Index count, Index elements) {
-  if (count == 2) deinterleave<Size, 2>(parts, whole, elements);
-  if (count == 3) deinterleave<Size, 3>(parts, whole, elements);
-  if (count == 4) deinterleave<Size, 4>(parts, whole, elements);
-}
-
-constexpr bool is_weavable(Index count) { return count >= 2 && count <= 4; }
-
 /// `copy_transposed` between planes and pixels that have fewer channels than a register has lanes. Each pixel's
 /// register runs on into the next pixels, so there must be no gaps between them, and the last few go by themselves.
 template <Index Size>
@@ -152,15 +132,15 @@ bool copy_transposed(Tile to, Tile from, Index rows, Index columns) {
     to = to.upside_down(rows);
     from = from.upside_down(rows);
   }
-  Array<std::byte*, 4> parts;
+  Array<std::byte*, 4> parts{};
   if (is_weavable(columns) && to.row_step == columns * Size) {
     for (Index i = 0; i < columns; ++i) parts[i] = from.from(0, i).at;
     weave<Size>(to.at, parts.data(), columns, rows);
     return true;
   }
-  if (is_weavable(rows) && from.column_step == rows * Size) {
+  if (can_unweave(rows, Size, from.column_step, columns)) {
     for (Index i = 0; i < rows; ++i) parts[i] = to.from(i, 0).at;
-    unweave<Size>(parts.data(), from.at, rows, columns);
+    unweave_some<Size>(parts, from.at, from.column_step / Size, columns);
     return true;
   }
   constexpr Index side = tile_side<Size>;
@@ -199,6 +179,11 @@ template <Index Size>
     if (from.column_step == Size) return copy_rows(to, from, rows, columns * Size);
     const bool repeats = from.column_step == 0 && !is_weavable(columns);
     if (!repeats && magnitude(from.row_step) == Size && copy_transposed<Size>(to, from, rows, columns)) return;
+    if (can_unweave(1, Size, from.column_step, columns)) {
+      for (Index row = 0; row < rows; ++row)
+        unweave_some<Size>({{to.from(row, 0).at}}, from.from(row, 0).at, from.column_step / Size, columns);
+      return;
+    }
     if (from.column_step == 0) {
       // Where no gap follows a short row, a whole vector may run on into the rows that are written next.
       const Index vector = to.row_step == columns * Size ? larger_of(Floats::vector_bytes / Size, columns) : columns;

@@ -40,6 +40,12 @@ class MapPlan {
   void run(const MapProblem& part, const F& formula, const Bindings& bindings) const {
     const Space& space = part.space;
     const Mapper mapper = Mapper::of<Out>(formula, bindings.scalars);
+    if constexpr (Tabulable<Out, F>) {
+      if (space.count() >= least_tabulated) {
+        Array<std::uint8_t, ByteTable::size> entries;
+        return run_tiles(space, bindings.addresses, mapper.tabulated(entries));
+      }
+    }
     const Index untiled = workers_.get() == nullptr ? distant_bytes / Index{sizeof(Out)} : work_per_thread;
     if (space.rank > 1 || space.extents[0] >= untiled) return run_tiles(space, bindings.addresses, mapper);
     // A flat call that stays on one thread and in its cache has no use for the tiling.

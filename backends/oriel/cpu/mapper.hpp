@@ -3,6 +3,7 @@
 #pragma once
 
 #include "oriel/cpu/map_loop.hpp"
+#include "oriel/cpu/tabulated.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -10,10 +11,12 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 struct ElementMover {
   Index size;
   void (*copy)(Tile to, Tile from, Index rows, Index columns);
+  void (*unweave)(Array<std::byte*, 4> parts, const std::byte* whole, Index count, Index elements);
 };
 
 template <class... Types>
-inline constexpr Array<ElementMover, sizeof...(Types)> movers_of{{{sizeof(Types), copy_tile<sizeof(Types)>}...}};
+inline constexpr Array<ElementMover, sizeof...(Types)> movers_of{
+    {{sizeof(Types), copy_tile<sizeof(Types)>, unweave_some<sizeof(Types)>}...}};
 
 /// A formula with its types erased. It refers to the formula and to the scalars, and may be called from several
 /// threads.
@@ -46,6 +49,15 @@ class Mapper {
         return Mapper(FormulaLoop<Out, F, Numbers, Types...>::run, &formula, scalars, movers, tile_count<F>, true);
       }
     }(Inputs{});
+  }
+
+  /// For a `Tabulable` formula: fills `entries`, and gives a mapper that looks its results up there.
+  [[nodiscard]] Mapper tabulated(Array<std::uint8_t, ByteTable::size>& entries) const {
+    for (Index i = 0; i < entries.size(); ++i) entries[i] = static_cast<std::uint8_t>(i);
+    const Tile table{static_cast<std::byte*>(static_cast<void*>(entries.data())), 0, 1};
+    const Array<Tile, 2> tiles{{table, table}};
+    run_loop(tiles.data(), 1, entries.size(), Traffic::cached);
+    return {look_up_loop, entries.data(), nullptr, movers_, count_, false};
   }
 
   /// Computes a tile of the output.
@@ -108,6 +120,42 @@ class Mapper {
     return true;
   }
 
+  /// How many inputs from `first` on are different channels of the same pixels, in any order.
+  [[nodiscard]] Index channels_from(const Tile* tiles, Index first) const {
+    const Tile& own = tiles[first];
+    Index end = first + 1;
+    for (; end < count_; ++end) {
+      bool fits = movers_[end].size == movers_[first].size && tiles[end].column_step == own.column_step &&
+                  tiles[end].row_step == own.row_step;
+      for (Index i = first; fits && i < end; ++i)
+        fits = tiles[i].at != tiles[end].at && magnitude(bytes_between(tiles[i].at, tiles[end].at)) < own.column_step;
+      if (!fits) break;
+    }
+    return end - first;
+  }
+
+  /// Copies a block of input `first` to a dense buffer, and with it any channels that lie between its elements, to the
+  /// buffers that follow `room` apart. Says how many inputs that were.
+  [[gnu::noinline]] Index stage_inputs(const Tile& buffer, Index room, const Tile* block, Index first, Index rows,
+                                       Index columns) const {
+    const ElementMover& mover = movers_[first];
+    const Index channels = channels_from(block, first);
+    Tile pixels = block[first];
+    if (channels == 1 || !can_unweave(channels, mover.size, pixels.column_step, columns)) {
+      mover.copy(buffer, pixels, rows, columns);
+      return 1;
+    }
+    for (Index i = first + 1; i < first + channels; ++i) pixels.at = block[i].at < pixels.at ? block[i].at : pixels.at;
+    if (pixels.runs_on(columns)) columns *= std::exchange(rows, 1);
+    for (Index row = 0; row < rows; ++row) {
+      Array<std::byte*, 4> parts{};
+      for (Index i = 0; i < channels; ++i)
+        parts[(block[first + i].at - pixels.at) / mover.size] = buffer.from(row, 0).at + i * room;
+      mover.unweave(parts, pixels.from(row, 0).at, pixels.column_step / mover.size, columns);
+    }
+    return channels;
+  }
+
   /// `count`, lowered to whole cache lines of any type or else to whole vectors, where that loses little.
   static Index rounded(Index count) {
     if (count >= 4 * cache_line) return count & -cache_line;
@@ -143,15 +191,15 @@ class Mapper {
         const Index lead =
             streaming ? bytes_to_boundary(tiles[0].from(row, column).at, cache_line) / movers_[0].size : 0;
         across = smaller_of(lead != 0 && down == 1 ? lead : width, columns - column);
-        for (Index i = 0; i < count_; ++i) {
+        for (Index i = 0; i < count_; ++i) block[i] = tiles[i].from(row, column);
+        for (Index i = 0, filled = 1; i < count_; ++i) {
           const Index size = movers_[i].size;
-          block[i] = tiles[i].from(row, column);
           const bool even = !joins || tiles[i].runs_on(columns);
           if (even && reads_directly(i, tiles[i])) continue;
           const Tile buffer{stage.data() + i * room, across * size, size};
           // An input that is the same in every row is already there from the block above.
           const bool known = row != 0 && tiles[i].row_step == 0 && across == columns && !streaming;
-          if (i != 0 && !known) movers_[i].copy(buffer, block[i], down, across);
+          if (i >= filled && !known) filled = i + stage_inputs(buffer, room, block.data(), i, down, across);
           block[i] = buffer;
         }
         run_loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);

@@ -22,19 +22,19 @@ constexpr bool lie_side_by_side(const Space& space) {
 
 /// Whether a vector should hold one element of each of several rows: where rows are short, or lie side by side. Short
 /// rows are transposed for it, which costs less than folding each one's lanes if there are enough of them.
-constexpr bool goes_across(const RowsProblem& problem) {
+[[gnu::noinline]] constexpr bool goes_across(const RowsProblem& problem) {
   const Index neighbours = problem.space.extents[Tiling::whole_row_axis(problem.space)];
   if (neighbours < Floats::lanes / 2) return false;
   return problem.length() <= (neighbours < 2 * across_group ? 4 : Mapper::thin_side) || lie_side_by_side(problem.space);
 }
 
 inline constexpr SelectionTable rows_table{
-    // Too few rows to fill the lanes. A plain reduction, whose output has no stride along them, still goes across.
+    // Too few rows to fill the lanes. A plain reduction, whose output has no stride along them, goes across sooner.
     rule(RowsVariant::bundled, "bundled",
          [](const RowsProblem& problem) {
            const Space& space = problem.space;
            return problem.length() > block_floats / 64 && space.inner_extent(1) < across_group &&
-                  space.inner_stride(0) != 0 && lie_side_by_side(space);
+                  (space.inner_stride(0) != 0 || !goes_across(problem)) && lie_side_by_side(space);
          }),
     rule(RowsVariant::across, "across",
          [](const RowsProblem& problem) { return goes_across(problem) && problem.length() <= block_floats / 64; }),

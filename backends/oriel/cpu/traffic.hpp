@@ -43,6 +43,11 @@ inline Index bytes_to_boundary(const void* pointer, Index alignment) {
   return static_cast<Index>(-std::bit_cast<std::uintptr_t>(pointer) % static_cast<std::uintptr_t>(alignment));
 }
 
+/// How far `to` lies after `from`, in the same object or not.
+inline Index bytes_between(const void* from, const void* to) {
+  return static_cast<Index>(std::bit_cast<std::uintptr_t>(to) - std::bit_cast<std::uintptr_t>(from));
+}
+
 /// Whether rows of `bytes` that lie `pitch` apart are long enough to stream. A line that a row only partly covers takes
 /// ordinary stores, and the streaming ones behind them wait for it to be fetched.
 inline bool pays_to_stream(const void* row, Index bytes, Index pitch = 0) {

@@ -51,6 +51,16 @@ inline constexpr bool has_byte_shuffle = false;
 Packet<16> pick_bytes(Packet<16> packet, Packet<16> sources);
 #endif
 
+/// Whether one instruction can read any of 64 bytes, and leave the others untouched. If so, `read_masked` is that
+/// instruction, and gives 0 for each byte whose bit is not set.
+#ifdef ORIEL_SIMD_AVX512
+inline constexpr bool has_masked_loads = true;
+inline Packet<64> read_masked(const void* from, std::uint64_t mask) { return _mm512_maskz_loadu_epi8(mask, from); }
+#else
+inline constexpr bool has_masked_loads = false;
+Packet<isa::vector_bytes> read_masked(const void* from, std::uint64_t mask);
+#endif
+
 /// A register whose 32-bit lanes have these 16-bit values as their upper halves, and the reverse.
 #if defined(__AVX2__) && !defined(ORIEL_SIMD_AVX512)
 using isa::narrow_high;
