@@ -1,8 +1,7 @@
 # oriel_bench_cpu and oriel_bench_gpu. A peer that is not found is named as missing in the results.
 
 set(ORIEL_PEERS_PREFIX ${PROJECT_SOURCE_DIR}/build/peers CACHE PATH "Where to look first for oneDNN, OpenBLAS and OpenCV")
-set(ORIEL_BENCH_SIDES "activations;gemm;local_response_norm;norms;products_and_stack;softmax;take"
-  CACHE STRING "The sources in bench/oriel_sides to build. Fewer rebuild faster while a kernel is being tuned.")
+set(ORIEL_BENCH_SIDES "*" CACHE STRING "The sources in bench/oriel_sides to build, as patterns. Fewer rebuild faster.")
 
 find_package(benchmark CONFIG QUIET)
 oriel_require(benchmark_FOUND "Google Benchmark" libbenchmark-dev)
@@ -16,7 +15,8 @@ set_source_files_properties(harness/main.cpp PROPERTIES COMPILE_DEFINITIONS ORIE
 
 # Oriel's sides are written once. Each program gives them its own devices.hpp.
 function(add_bench_program device)
-  list(TRANSFORM ORIEL_BENCH_SIDES REPLACE ".+" "oriel_sides/\\0.cpp" OUTPUT_VARIABLE oriel_sides)
+  list(TRANSFORM ORIEL_BENCH_SIDES REPLACE ".+" "oriel_sides/\\0.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB oriel_sides CONFIGURE_DEPENDS ${patterns})
   add_executable(oriel_bench_${device} ${oriel_sides} ${device}/rows.cpp ${device}/limits.cpp)
   target_include_directories(oriel_bench_${device} PRIVATE ${device})
   target_link_libraries(oriel_bench_${device} PRIVATE oriel_bench_harness ${ARGN})
@@ -38,14 +38,18 @@ function(add_peer device name found advice)
   endif()
 endfunction()
 
-# add_library_peer(<name> <header> <library> <advice> [<target>...]) looks afresh each time, conda-forge's build first.
-function(add_library_peer name header library advice)
+# add_library_peer(<name> <header> <libraries> <advice> [<target>...]) looks afresh each time, conda-forge's build first.
+function(add_library_peer name header libraries advice)
   find_path(peer_includes ${header} HINTS ${ORIEL_PEERS_PREFIX}/include PATH_SUFFIXES opencv4 openblas NO_CACHE)
-  find_library(peer_library ${library} HINTS ${ORIEL_PEERS_PREFIX}/lib NO_CACHE)
-  if(peer_includes AND peer_library)
-    set(usable TRUE)
-  endif()
-  add_peer(cpu ${name} usable "${advice}" SOURCES cpu/${name}.cpp INCLUDES ${peer_includes} LIBRARIES ${peer_library} ${ARGN})
+  set(usable ${peer_includes})
+  foreach(library ${libraries})
+    find_library(peer_${library} ${library} HINTS ${ORIEL_PEERS_PREFIX}/lib NO_CACHE)
+    list(APPEND paths ${peer_${library}})
+    if(NOT peer_${library})
+      set(usable FALSE)
+    endif()
+  endforeach()
+  add_peer(cpu ${name} usable "${advice}" SOURCES cpu/${name}.cpp INCLUDES ${peer_includes} LIBRARIES ${paths} ${ARGN})
 endfunction()
 
 add_bench_program(cpu oriel::cpu)
@@ -64,7 +68,7 @@ endif()
 # The header is one that oneDNN has had since version 3, whose interface this uses.
 add_library_peer(onednn oneapi/dnnl/dnnl_common.hpp dnnl "not built: install conda-forge's onednn" -l:libgomp.so.1)
 add_library_peer(openblas openblas_config.h openblas "not built: install libopenblas-dev")
-add_library_peer(opencv opencv2/core.hpp opencv_core "not built: install libopencv-core-dev")
+add_library_peer(opencv opencv2/imgproc.hpp "opencv_core;opencv_imgproc" "not built: install libopencv-imgproc-dev")
 
 if(NOT oriel_opencl_MISSING AND NOT oriel_gles_MISSING)
   set(gpus oriel::opencl oriel::gles)

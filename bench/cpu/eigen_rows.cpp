@@ -145,6 +145,10 @@ Trial gemm(const Problem& problem) {
     using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
     return Eigen::Map<Matrix>(array.data<float>(), array.lines(), array.columns());
   };
+  if (problem.row.transposed) {
+    return make_trial([a = matrix(problem.inputs[0]), b = matrix(problem.inputs[1]),
+                       out = matrix(problem.output)]() mutable { out.noalias() = a * b.transpose(); });
+  }
   float* bias = problem.row.work == Work::gemm_gelu ? problem.inputs[2].data<float>() : nullptr;
   return make_trial(
       [bias, a = matrix(problem.inputs[0]), b = matrix(problem.inputs[1]), out = matrix(problem.output)]() mutable {

@@ -157,6 +157,8 @@ class Chain {
   }
 
   void matmul() {
+    if (row_.transposed)
+      inputs_[1] = {inputs_[1].get_desc().permute_axes({1, 0}), engine_, inputs_[1].get_data_handle()};
     memory::desc layout = inputs_[1].get_desc();
     if (row_.packed) layout = {layout.get_dims(), layout.get_data_type(), memory::format_tag::any};
     Arguments arguments{{DNNL_ARG_SRC, inputs_[0]}};
@@ -210,7 +212,8 @@ class Chain {
 Trial prepare(Problem& problem) {
   // Its concat on the last axis is too slow to count as a peer.
   if (problem.row.work == Work::stack && problem.row.axis != 0) return {};
-  if (problem.row.work == Work::take) return {};  // It has no gather.
+  // It has no gather, and nothing for images.
+  if (problem.row.work >= Work::take) return {};
   omp_set_num_threads(problem.row.threads);
   try {
     Chain chain(problem);
@@ -224,6 +227,17 @@ Trial prepare(Problem& problem) {
   }
 }
 
+/// Its function in the style of BLAS, which on some shapes is faster than the primitive.
+Trial sgemm(Problem& problem) {
+  const Row& row = problem.row;
+  if (row.work != Work::gemm || row.type != Type::f32 || row.threads != 1) return {};
+  omp_set_num_threads(1);
+  return make_trial(
+      [m = row.shape[0], k = row.shape[1], n = row.shape[2], order = row.transposed ? 'T' : 'N',
+       a = problem.inputs[0].data<float>(), b = problem.inputs[1].data<float>(), pitch = problem.inputs[1].pitch(),
+       out = problem.output.data<float>()] { dnnl_sgemm('N', order, m, n, k, 1, a, k, b, pitch, 0, out, n); });
+}
+
 std::string describe() {
   const dnnl::version_t& version = *dnnl::version();
   return "oneDNN " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
@@ -231,6 +245,7 @@ std::string describe() {
 }
 
 const Registration side({"onednn", Role::peer, describe, prepare});
+const Registration function({"onednn_sgemm", Role::peer, describe, sgemm});
 
 }  // namespace
 }  // namespace bench

@@ -16,6 +16,8 @@ Trial multiply(const Problem& problem) {
   const auto* a = problem.inputs[0].data<float>();
   const auto* b = problem.inputs[1].data<float>();
   auto* out = problem.output.data<float>();
+  if (problem.row.transposed)
+    return make_trial([=] { cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, out, n); });
   if (m == 1) return make_trial([=] { cblas_sgemv(CblasRowMajor, CblasTrans, k, n, 1, b, n, a, 1, 0, out, 1); });
   return make_trial([=] { cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a, k, b, n, 0, out, n); });
 }

@@ -1,6 +1,7 @@
-// OpenCV: PixelMul, GemmAdd and Stack on the last axis.
+// OpenCV: PixelMul, GemmAdd, Stack on the last axis, and the camera's rows.
 #include <array>
-#include <opencv2/core.hpp>
+#include <cmath>
+#include <opencv2/imgproc.hpp>
 
 #include "harness/side.hpp"
 
@@ -10,6 +11,13 @@ namespace {
 cv::Mat wrap(const Array& array) {
   return {static_cast<int>(array.lines()), static_cast<int>(array.columns()), array.type() == Type::u8 ? CV_8U : CV_32F,
           array.data(), static_cast<std::size_t>(array.pitch() * array.element_bytes())};
+}
+
+/// The table is made beforehand.
+Trial gamma(const cv::Mat& x, const cv::Mat& out) {
+  cv::Mat_<uchar> table(1, 256);
+  for (int i = 0; i < table.cols; ++i) table(i) = cv::saturate_cast<uchar>(255 * std::pow(i / 255.0, gamma_exponent));
+  return make_trial([=] { cv::LUT(x, table, out); });
 }
 
 Trial prepare(Problem& problem) {
@@ -22,6 +30,9 @@ Trial prepare(Problem& problem) {
   if (row.work == Work::pixel_mul)
     return make_trial([=, b = wrap(problem.inputs[1])] { cv::multiply(a, b, out, scale); });
   if (row.work == Work::gemm_add) return make_trial([=] { cv::scaleAdd(a, scale, out, out); });
+  if (row.work == Work::gamma) return gamma(a, out);
+  if (row.work == Work::grey)
+    return make_trial([=, pixels = a.reshape(planes, out.rows)] { cv::cvtColor(pixels, out, cv::COLOR_RGB2GRAY); });
   if (row.work == Work::stack && row.axis == -1) {
     const std::array inputs{a, wrap(problem.inputs[1]), wrap(problem.inputs[2])};
     return make_trial([=, pixels = out.reshape(planes, a.rows)] { cv::merge(inputs.data(), inputs.size(), pixels); });

@@ -81,7 +81,19 @@ Group thin_rows() {
                                   {3, 3, 2073600}}) {
     group.rows.push_back({gemm, shape});
   }
+  for (const Dimensions& shape : {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}})
+    group.rows.push_back({.work = gemm, .shape = shape, .transposed = true});
   return group;
+}
+
+Group camera_rows() {
+  return {"camera",
+          {
+              {grey, {1080, 1920}, u8},
+              {grey, {1080, 1920}},
+              {Work::gamma, {1080, 1920, 3}, u8},
+              {.work = pixel_mul, .shape = {2160, 3840, 3}, .type = u8, .scale = byte_scale},
+          }};
 }
 
 Group lrn_rows() {
@@ -106,7 +118,9 @@ Group norm_rows() {
 }
 
 Group take_rows() {
-  return {"take", {{take, {256, 384}}, {take, {30522, 384}}, {take, {65536, 16}}, {take, {in_cache, 1}}}};
+  return {
+      "take",
+      {{take, {256, 384}}, {take, {30522, 384}}, {take, {65536, 16}}, {take, {in_cache, 3}}, {take, {in_cache, 1}}}};
 }
 
 Group narrow_rows() {
@@ -179,8 +193,8 @@ Group sweep_rows() {
 }  // namespace
 
 std::vector<Group> groups() {
-  return {main_rows(), memory_rows(), gemm_rows(), thin_rows(), lrn_rows(),    norm_rows(),
-          take_rows(), narrow_rows(), odd_rows(),  call_rows(), thread_rows(), sweep_rows()};
+  return {main_rows(),   memory_rows(), gemm_rows(), thin_rows(), lrn_rows(),    norm_rows(), take_rows(),
+          camera_rows(), narrow_rows(), odd_rows(),  call_rows(), thread_rows(), sweep_rows()};
 }
 
 }  // namespace bench

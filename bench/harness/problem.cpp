@@ -52,9 +52,11 @@ std::vector<Dimensions> input_shapes(const Row& row) {
     case Work::stack:
       return std::vector<Dimensions>(planes, shape);
     case Work::gemm:
-      return {{shape[0], shape[1]}, {shape[1], shape[2]}};
+      return {{shape[0], shape[1]}, row.transposed ? Dimensions{shape[2], shape[1]} : Dimensions{shape[1], shape[2]}};
     case Work::gemm_gelu:
       return {{shape[0], shape[1]}, {shape[1], shape[2]}, line};
+    case Work::grey:
+      return {{shape[0], shape[1], planes}};
     default:
       return {shape};
   }

@@ -69,6 +69,10 @@ class Evaluator {
         return reduce(at);
       case Work::take:
         return relative(in_[0][at / out_.columns() * take_step % out_.lines() * out_.columns() + at % out_.columns()]);
+      case Work::grey:
+        return grey(at);
+      case Work::gamma:
+        return relative(255 * std::pow(in_[0][at] / 255, gamma_exponent));
       default:
         return activation(row_.work, in_[0][at]);
     }
@@ -95,10 +99,20 @@ class Evaluator {
     const Index width = row_.shape[2];
     Exact sum{0, 0};
     for (Index k = 0; k < depth; ++k) {
-      const double term = in_[0][at / width * depth + k] * in_[1][k * width + at % width];
+      const double term =
+          in_[0][at / width * depth + k] * in_[1][row_.transposed ? at % width * depth + k : k * width + at % width];
       sum = {sum.value + term, sum.magnitude + std::abs(term)};
     }
     return row_.work == Work::gemm ? sum : gelu(sum.value + in_[2][at % width], sum.magnitude);
+  }
+
+  Exact grey(Index at) const {
+    Exact sum{0, 0};
+    for (Index i = 0; i < planes; ++i) {
+      const double term = in_[0][at * planes + i] * grey_weights[i];
+      sum = {sum.value + term, sum.magnitude + std::abs(term)};
+    }
+    return sum;
   }
 
   Exact lrn(Index at) const {

@@ -8,10 +8,10 @@
 namespace bench {
 
 std::string Row::name() const {
-  static constexpr std::array works{"softmax",  "masked_softmax", "relu",     "logistic", "tanh",
-                                    "gelu",     "swish",          "softplus", "elu",      "fused_gelu",
-                                    "gemm_add", "pixel_mul",      "stack",    "gemm",     "gemm_gelu",
-                                    "lrn",      "layer_norm",     "rms_norm", "reduce",   "take"};
+  static constexpr std::array works{"softmax", "masked_softmax", "relu",      "logistic",   "tanh",       "gelu",
+                                    "swish",   "softplus",       "elu",       "fused_gelu", "gemm_add",   "pixel_mul",
+                                    "stack",   "gemm",           "gemm_gelu", "lrn",        "layer_norm", "rms_norm",
+                                    "reduce",  "take",           "grey",      "gamma"};
   static constexpr std::array types{"f32", "f16", "bf16", "u8"};
 
   std::ostringstream text;
@@ -22,6 +22,7 @@ std::string Row::name() const {
   if (padding != 0) text << "/padding=" << padding;
   if (by_row) text << "/by_row";
   if (packed) text << "/packed";
+  if (transposed) text << "/transposed";
   if (plain) text << "/plain";
   if (threads != 1) text << "/threads=" << threads;
   return text.str();

@@ -1,6 +1,7 @@
 // One row of the benchmark, as data that every side reads.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ enum class Work {
   rms_norm,    ///< The same without the bias
   reduce,      ///< The sum along `axis`
   take,        ///< Each line of a matrix once, in the order of `scattered_lines`
+  grey,        ///< The sum of each pixel's three channels, by `grey_weights`
+  gamma,       ///< 255 (x / 255)^gamma_exponent, on bytes
 };
 
 enum class Type { f32, f16, bf16, u8 };
@@ -42,6 +45,8 @@ inline constexpr float lrn_alpha = 1e-2F;
 inline constexpr float lrn_beta = 0.75F;
 inline constexpr float lrn_kappa = 1.0F;
 inline constexpr float norm_epsilon = 1e-5F;
+inline constexpr std::array grey_weights{0.299F, 0.587F, 0.114F};
+inline constexpr float gamma_exponent = 0.45F;
 
 struct Row {
   Work work;
@@ -49,10 +54,11 @@ struct Row {
   Type type = Type::f32;
   Index axis = -1;
   float scale = 1.0F;
-  Index padding = 0;    ///< Unused elements after each line of every operand
-  bool by_row = false;  ///< PixelMul's second input is one line, broadcast.
-  bool packed = false;  ///< Gemm's B is constant, so a side may pack it beforehand.
-  bool plain = false;   ///< Oriel is called through its function, and not through a configured kernel.
+  Index padding = 0;        ///< Unused elements after each line of every operand
+  bool by_row = false;      ///< PixelMul's second input is one line, broadcast.
+  bool packed = false;      ///< Gemm's B is constant, so a side may pack it beforehand.
+  bool transposed = false;  ///< Gemm's B is stored as N x K, like the weights of a linear layer.
+  bool plain = false;       ///< Oriel is called through its function, and not through a configured kernel.
   int threads = 1;
 
   bool is_activation() const { return work >= Work::relu && work <= Work::elu; }

@@ -17,8 +17,9 @@ Trial multiply(const Device& device, const Operands<Device, T>& operands, Weight
 
 template <oriel::Backend Device, typename T, typename... Epilogue>
 Trial gemm(const Device& device, const Operands<Device, T>& operands, const Row& row, Epilogue... epilogue) {
-  if (row.packed) return multiply(device, operands, oriel::pack(device, operands.input(1)), epilogue...);
-  return multiply(device, operands, operands.input(1), epilogue...);
+  const auto b = row.transposed ? operands.input(1).permute({1, 0}) : operands.input(1);
+  if (row.packed) return multiply(device, operands, oriel::pack(device, b), epilogue...);
+  return multiply(device, operands, b, epilogue...);
 }
 
 const OrielRegistration side([]<oriel::Backend Device>(const Device& device, const Problem& problem) {
