@@ -55,10 +55,28 @@ TEST_CASE("A working set counts each operand once, and forgets old ones", "[writ
   CHECK(set.add({&buffer, 100}, 30) == 30);
 }
 
-TEST_CASE("A group's span grows with the working set", "[writer]") {
-  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 256 * mebibyte) == 1);
-  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 512 * mebibyte) == 2);
-  CHECK(gpu::group_span(8192, 132, 256 * mebibyte, 768 * mebibyte) == 63);
+TEST_CASE("A group's share of the work grows with the working set", "[writer]") {
+  constexpr gpu::LargeOperands equal{256 * mebibyte, 256 * mebibyte};
+  CHECK(gpu::group_loop(8192, 132, equal, 256 * mebibyte) == gpu::GroupLoop{1, 8192});
+  CHECK(gpu::group_loop(8192, 132, equal, 512 * mebibyte) == gpu::GroupLoop{2, 4096});
+  CHECK(gpu::group_loop(8192, 132, equal, 768 * mebibyte) == gpu::GroupLoop{4, 132});
+  CHECK(gpu::group_loop(8192, 132, {40 * mebibyte, 256 * mebibyte}, 768 * mebibyte) == gpu::GroupLoop{63, 131});
+}
+
+TEST_CASE("A group that only fills up the grid's last layer takes no run", "[writer]") {
+  oriel::GpuOptions options;
+  options.limits.group_count = {7, 65535, 1};
+  const OpenCL dev(options);
+  constexpr Index length = 9 * large;
+  auto x = oriel::empty<float>(dev, {length});
+  const auto kernel = looping(dev, {128, 2}, [&] {
+    return oriel::Activation<OpenCL, float>(dev, x.info(), x.info(), oriel::act::Linear{1, 1});
+  });
+  after_other_work(dev, [&] {
+    oriel::fill(dev, x, 1.0F);
+    kernel.run(x, x);
+    CHECK((oriel::download(dev, x) == std::vector<float>(length, 2)));
+  });
 }
 
 TEMPLATE_TEST_CASE("Looping groups cover a map and an interleave exactly", "[writer]", OpenCL, Gles) {

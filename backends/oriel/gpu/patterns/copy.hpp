@@ -83,10 +83,7 @@ class CopyPlan : public Plan {
 
  private:
   [[nodiscard]] Sizes untiled_sizes(const CopyShape& shape, Index parts) const {
-    if (!shape.large || parts < 2) return elementwise_defaults(driver(), shape.large);
-    Sizes sizes = defaults_for(driver()).merging;
-    sizes.packets = 1;  // An invocation already has one of each part.
-    return sizes;
+    return shape.large && parts > 1 ? defaults_for(driver()).stacking : elementwise_defaults(driver(), shape.large);
   }
 
   /// Keeps an operand of the configured box, whose slots may run backwards, clear of negative offsets.

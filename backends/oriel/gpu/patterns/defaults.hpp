@@ -25,9 +25,10 @@ struct Defaults {
   Sizes long_rows{256, 4};  ///< Its group size is also the most for rows in registers.
   Sizes strided_rows{128, 16};
   Index busy_invocations = Index{1} << 15;   ///< Long rows are split until a launch has this many.
-  Sizes merging = streaming;                 ///< Large maps and copies of several whole inputs.
+  Sizes merging = streaming;                 ///< Large maps of several whole inputs.
   Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
   Sizes short_rows = rows;                   ///< Large work of one input, on rows that one such group holds.
+  Sizes stacking{merging.group_size, 1, merging.resident};  ///< Large copies, with so many packets of each part.
 };
 
 /// A row of the table. What it leaves empty matches anything.
@@ -47,7 +48,7 @@ inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
                                                       {128, 2}, {256, 32}, {128, 2}}},
     // The same. Through GLES, large work on small pages needs groups that loop: see group_loop.hpp.
     {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 1024}, {256, 1, 1024}, {512, 4, 1024}, {1024, 4}, {256, 8, 1024}, 1 << 17,
-                                                      {256, 1, 1024}, {256, 32, 1024}}},
+                                                      {256, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {768, 2, 1024}}},
     // Unmeasured. Arm advises groups of up to 64, and smaller ones where there is a barrier.
     {GpuVendor::Arm,      "", "", {},                {{ 64, 1}, {  64, 1}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  8}, 1 << 13}},
     // Unmeasured. Adreno's waves have 64 or 128 invocations, and share one register file.

@@ -11,10 +11,20 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 /// A launch whose operands are all smaller has no loop.
 inline constexpr Index least_looped_bytes = Index{32} << 20;
 
-inline Index largest_operand_bytes(const Interface& call) {
-  Index bytes = 0;
-  for (Index i = 0; i < call.operand_count(); ++i) bytes = larger_of(bytes, call.region(i).bytes());
-  return bytes;
+/// The sizes of a launch's smallest and largest operands that are not below that. Both are 0 if it has none.
+struct LargeOperands {
+  Index least_bytes = 0;
+  Index most_bytes = 0;
+};
+
+inline LargeOperands large_operands(const Interface& call) {
+  LargeOperands found;
+  for (Index i = 0; i < call.operand_count(); ++i) {
+    const Index bytes = call.region(i).bytes();
+    if (bytes < least_looped_bytes) continue;
+    found = {found.least_bytes == 0 ? bytes : smaller_of(found.least_bytes, bytes), larger_of(found.most_bytes, bytes)};
+  }
+  return found;
 }
 
 /// Adds a launch's large operands to its device's working set, and gives that set's bytes.
@@ -27,18 +37,32 @@ inline Index note_operands(const Interface& call) {
   return bytes;
 }
 
-/// How many neighbours among `groups` one launched group stands for. `at_once` are sure to run side by side.
-constexpr Index group_span(Index groups, Index at_once, Index operand_bytes, Index working_set_bytes) {
+/// The groups of the work are cut into runs of `span` neighbours, which the `launched` ones take in turn.
+struct GroupLoop {
+  Index span;
+  Index launched;
+
+  friend bool operator==(const GroupLoop&, const GroupLoop&) = default;
+};
+
+/// `at_once` groups are sure to run side by side.
+constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands& operands, Index working_set_bytes) {
   constexpr Index within_reach = Index{400} << 20;
   constexpr Index nearly_within_reach = Index{576} << 20;
   constexpr Index page_bytes = Index{64} << 10;
 
   // Left to itself, the hardware deals out single groups best.
-  if (working_set_bytes <= within_reach) return 1;
+  if (working_set_bytes <= within_reach) return {1, groups};
   // No two groups share a page.
-  if (working_set_bytes <= nearly_within_reach) return divide_up(page_bytes * groups, operand_bytes);
-  // One wave, which lands on the same cores at every launch. Waiting for the slowest of them costs up to a tenth.
-  return divide_up(groups, at_once);
+  if (working_set_bytes <= nearly_within_reach) {
+    const Index span = divide_up(page_bytes * groups, operands.most_bytes);
+    return {span, divide_up(groups, span)};
+  }
+  // One wave, which lands on the same cores at every launch. Short runs take it through the memory as one front, which
+  // is a few percent faster, unless their last round would leave many cores idle.
+  Index span = divide_up(2 * page_bytes * groups, operands.least_bytes);
+  if (round_up(groups, span * at_once) > groups + groups / 16) span = divide_up(groups, at_once);
+  return {span, smaller_of(at_once, divide_up(groups, span))};
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

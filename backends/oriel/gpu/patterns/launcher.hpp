@@ -60,8 +60,7 @@ class Launcher {
   /// `write_body(Writer&)` gives the program's body, and is called only if the device has not built it yet.
   template <class WriteBody>
   void launch(Interface& call, Index group_size, Index groups, const WriteBody& write_body) {
-    if (resident_ != 0 && largest_operand_bytes(call) >= least_looped_bytes)
-      groups = loop_over(call, group_size, groups);
+    if (resident_ != 0) groups = loop_if_large(call, group_size, groups);
     const ProgramKey key = key_of(call, group_size);
     const bool is_expected = expected_ != nullptr && expected_->key == key;
     if (!is_expected) program_ = {key, program_for(call, group_size, write_body)};
@@ -73,10 +72,14 @@ class Launcher {
 
  private:
   /// Gives how many groups to launch.
-  Index loop_over(Interface& call, Index group_size, Index groups) const {
+  Index loop_if_large(Interface& call, Index group_size, Index groups) const {
+    const LargeOperands operands = large_operands(call);
+    if (operands.most_bytes == 0) return groups;
     const Index at_once = larger_of(resident_ / group_size, 1) * driver_.features().compute_units;
     const Index working_set = rehearses() ? 0 : note_operands(call);
-    return call.loop_over_groups(groups, group_span(groups, at_once, largest_operand_bytes(call), working_set));
+    const GroupLoop loop = group_loop(groups, at_once, operands, working_set);
+    call.loop_over_groups(groups, loop.span, loop.launched);
+    return loop.launched;
   }
 
   Driver& driver_;

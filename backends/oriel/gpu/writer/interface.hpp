@@ -106,13 +106,13 @@ class Interface {
   /// A constant if it is `fixed`, and else an `int`.
   void setting(Name name, Index value, bool fixed) { fixed ? constant(name, value) : integer(name, value); }
 
-  /// Makes each launched group do the work of `span` neighbours among `groups`, and gives how many to launch.
-  Index loop_over_groups(Index groups, Index span) {
+  /// Cuts `groups` into runs of `span` neighbours, and deals those out in turn to the groups that are `launched`.
+  void loop_over_groups(Index groups, Index span, Index launched) {
     loops_ = true;
     depend_on(std::uint64_t{0x100C});
     integer("all_groups", groups);
     integer("group_span", span);
-    return divide_up(groups, span);
+    integer("launched_span", launched * span);
   }
 
   /// Declares anything else that the source depends on.

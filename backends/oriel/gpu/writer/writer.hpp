@@ -87,13 +87,17 @@ class Writer {
 
   [[nodiscard]] std::string looped(const std::string& body) const {
     return filled(
-        R"(int first_group = LAUNCH_INDEX * group_span;
-                     int end_group = first_group + min(group_span, all_groups - first_group);
-                     for (int group = first_group; group < end_group; ++group) {
-                       ${body}
-                       ${wait}
+        R"(int first_group = LAUNCH_INDEX * group_span < launched_span ? LAUNCH_INDEX * group_span : all_groups;
+                     for (; first_group < all_groups; first_group += min(launched_span, all_groups - first_group)) {
+                       int end_group = first_group + min(group_span, all_groups - first_group);
+                       for (int group = first_group; group < end_group; ++group) {
+                         ${body}
+                         ${wait}
+                       }
                      })",
-        {{"wait", envelope_.shared.empty() ? "" : "if (group + 1 < end_group) { BARRIER; }"}, {"body", body}});
+        {{"wait",
+          envelope_.shared.empty() ? "" : "if (group + 1 < end_group || launched_span < all_groups) { BARRIER; }"},
+         {"body", body}});
   }
 
   [[nodiscard]] Definition declaration(const Interface::Entry& entry) const {
