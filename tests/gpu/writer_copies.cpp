@@ -121,6 +121,30 @@ TEMPLATE_TEST_CASE("Large transposes with an odd or a short side need no tiles",
   check_transpose<std::uint8_t>(device<TestType>(), 32771, 17, 1);
 }
 
+TEMPLATE_TEST_CASE("Permuted parts keep their order of axes in every launch of a large stack", "[writer]", OpenCL,
+                   Gles) {
+  const auto& dev = device<TestType>();
+  constexpr Index count = 5;
+  constexpr Index each = Index{101} * 13 * 203;
+  const auto values = random_bits<std::uint32_t>(count * each, 15);
+  std::vector<std::uint32_t> expected;
+  for (Index i = 0; i < count * each; ++i)
+    expected.push_back(values[i / each * each + (i % 203 * 13 + i / 203 % 13) * 101 + i % each / 203 / 13]);
+  const auto parts_of = [](auto& tensor) {
+    std::vector<decltype(tensor.select(0, 0))> parts;
+    for (Index i = 0; i < count; ++i) parts.push_back(tensor.select(0, i).permute({2, 1, 0}));
+    return parts;
+  };
+  const auto source = oriel::upload(dev, values, {count, 203, 13, 101});
+  auto whole = oriel::empty<std::uint32_t>(dev, {count, 101, 13, 203});
+  oriel::stack(dev, parts_of(source), whole, 0);
+  CHECK(first_difference(oriel::download(dev, whole), expected) == -1);
+
+  auto back = oriel::empty<std::uint32_t>(dev, source.shape());
+  oriel::unstack(dev, oriel::upload(dev, expected, whole.shape()), parts_of(back), 0);
+  CHECK(first_difference(oriel::download(dev, back), values) == -1);
+}
+
 TEMPLATE_TEST_CASE("A large image turns by a quarter", "[writer]", OpenCL, Gles) {
   const auto& dev = GENERATE(false, true) ? cramped_device<TestType>() : device<TestType>();
   constexpr Index rows = 613;

@@ -145,8 +145,8 @@ class CopyPlan : public Plan {
     const GpuLimits& limits = launcher.driver().limits();
     const Index room = smaller_of(limits.buffers / 2, limits.argument_words / most_words_of_a_part);
     const Index most = std::clamp<Index>(room, 1, 4);
-    Box pairs = box;
     for (Index part = 1; part < box.count;) {
+      Box pairs = box;
       const Index left = box.count - part;
       const Index jobs = divide_up(left, divide_up(left, most));
       for (pairs.count = 0; pairs.count < 2 * jobs; ++part) {

@@ -72,7 +72,8 @@ inline std::string elementwise_body(const Walk& walk, const Folding& folding, In
 /// - `name`, and `declare(Interface&)` for its own arguments;
 /// - `compute(Writer&)`, which gives its `TaskSource`.
 ///
-/// With several `jobs`, the box has that many sets of an output and its inputs, and each invocation works on all.
+/// With several `jobs`, the box has that many sets of an output and its inputs, and each invocation works on all. The
+/// box's axes may be left in another order.
 template <class Task>
 void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool streaming, const Task& task,
                         Index jobs = 1) {
