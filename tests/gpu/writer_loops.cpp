@@ -56,26 +56,29 @@ TEST_CASE("A working set counts each operand once, and forgets old ones", "[writ
 }
 
 TEST_CASE("A group's share of the work grows with the working set", "[writer]") {
-  constexpr gpu::LargeOperands equal{256 * mebibyte, 256 * mebibyte};
-  CHECK(gpu::group_loop(8192, 132, equal, 256 * mebibyte) == gpu::GroupLoop{1, 8192});
-  CHECK(gpu::group_loop(8192, 132, equal, 512 * mebibyte) == gpu::GroupLoop{2, 4096});
-  CHECK(gpu::group_loop(8192, 132, equal, 768 * mebibyte) == gpu::GroupLoop{4, 132});
-  CHECK(gpu::group_loop(8192, 132, {40 * mebibyte, 256 * mebibyte}, 768 * mebibyte) == gpu::GroupLoop{63, 131});
+  constexpr Index size = 256 * mebibyte;
+  CHECK(gpu::group_loop(8192, 132, {size, size, size}, size) == gpu::GroupLoop{1, 8192});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 2 * size) == gpu::GroupLoop{2, 4096});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 3 * size) == gpu::GroupLoop{63, 131});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 3 * size) == gpu::GroupLoop{4, 132});
+  CHECK(gpu::group_loop(8192, 132, {size / 6, size, 3 * size}, 3 * size) == gpu::GroupLoop{63, 131});
 }
 
-TEST_CASE("A group that only fills up the grid's last layer takes no run", "[writer]") {
+TEST_CASE("Groups take each run of a huge launch once, even beside those that fill up the grid", "[writer]") {
   oriel::GpuOptions options;
   options.limits.group_count = {7, 65535, 1};
   const OpenCL dev(options);
-  constexpr Index length = 9 * large;
-  auto x = oriel::empty<float>(dev, {length});
-  const auto kernel = looping(dev, {128, 2}, [&] {
-    return oriel::Activation<OpenCL, float>(dev, x.info(), x.info(), oriel::act::Linear{1, 1});
-  });
+  // In place, the tensor counts as two operands. A table makes the groups wait for each other.
+  constexpr Index length = 290 * mebibyte + 5;
+  auto x = oriel::empty<std::uint8_t>(dev, {length});
+  const auto next = oriel::fuse([](auto v) { return v + 1.0F; }, x);
+  const auto kernel =
+      looping(dev, {128, 2}, [&] { return oriel::Evaluate<OpenCL, std::uint8_t>(dev, next.info(), x.info()); });
+  CHECK(kernel.source().find("round_groups") != std::string::npos);
   after_other_work(dev, [&] {
-    oriel::fill(dev, x, 1.0F);
-    kernel.run(x, x);
-    CHECK((oriel::download(dev, x) == std::vector<float>(length, 2)));
+    oriel::fill(dev, x, std::uint8_t{1});
+    kernel.run(next, x);
+    CHECK(std::ranges::count(oriel::download(dev, x), 2) == length);
   });
 }
 

@@ -11,10 +11,19 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 /// A launch whose operands are all smaller has no loop.
 inline constexpr Index least_looped_bytes = Index{32} << 20;
 
-/// The sizes of a launch's smallest and largest operands that are not below that. Both are 0 if it has none.
+/// Working sets whose addresses a cluster holds, and whose addresses it almost holds.
+inline constexpr Index within_reach = Index{400} << 20;
+inline constexpr Index nearly_within_reach = Index{576} << 20;
+
+/// The sizes of a launch's operands that have `least_looped_bytes` or more. All are 0 if it has none.
 struct LargeOperands {
   Index least_bytes = 0;
   Index most_bytes = 0;
+  Index total_bytes = 0;
+
+  /// Whether a group may take several runs. The second loop costs a heavy formula a few percent, so only a launch that
+  /// is out of reach by itself has one.
+  [[nodiscard]] constexpr bool suit_rounds() const { return total_bytes > nearly_within_reach; }
 };
 
 inline LargeOperands large_operands(const Interface& call) {
@@ -22,7 +31,9 @@ inline LargeOperands large_operands(const Interface& call) {
   for (Index i = 0; i < call.operand_count(); ++i) {
     const Index bytes = call.region(i).bytes();
     if (bytes < least_looped_bytes) continue;
-    found = {found.least_bytes == 0 ? bytes : smaller_of(found.least_bytes, bytes), larger_of(found.most_bytes, bytes)};
+    found.least_bytes = found.total_bytes == 0 ? bytes : smaller_of(found.least_bytes, bytes);
+    found.most_bytes = larger_of(found.most_bytes, bytes);
+    found.total_bytes += bytes;
   }
   return found;
 }
@@ -47,8 +58,6 @@ struct GroupLoop {
 
 /// `at_once` groups are sure to run side by side.
 constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands& operands, Index working_set_bytes) {
-  constexpr Index within_reach = Index{400} << 20;
-  constexpr Index nearly_within_reach = Index{576} << 20;
   constexpr Index page_bytes = Index{64} << 10;
 
   // Left to itself, the hardware deals out single groups best.
@@ -61,7 +70,8 @@ constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands&
   // One wave, which lands on the same cores at every launch. Short runs take it through the memory as one front, which
   // is a few percent faster, unless their last round would leave many cores idle.
   Index span = divide_up(2 * page_bytes * groups, operands.least_bytes);
-  if (round_up(groups, span * at_once) > groups + groups / 16) span = divide_up(groups, at_once);
+  if (!operands.suit_rounds() || round_up(groups, span * at_once) > groups + groups / 16)
+    span = divide_up(groups, at_once);
   return {span, smaller_of(at_once, divide_up(groups, span))};
 }
 

@@ -78,7 +78,8 @@ class Launcher {
     const Index at_once = larger_of(resident_ / group_size, 1) * driver_.features().compute_units;
     const Index working_set = rehearses() ? 0 : note_operands(call);
     const GroupLoop loop = group_loop(groups, at_once, operands, working_set);
-    call.loop_over_groups(groups, loop.span, loop.launched);
+    call.loop_over_groups(groups, loop.span);
+    if (operands.suit_rounds()) call.loop_over_runs(loop.launched * loop.span);
     return loop.launched;
   }
 

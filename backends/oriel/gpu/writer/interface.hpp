@@ -106,13 +106,19 @@ class Interface {
   /// A constant if it is `fixed`, and else an `int`.
   void setting(Name name, Index value, bool fixed) { fixed ? constant(name, value) : integer(name, value); }
 
-  /// Cuts `groups` into runs of `span` neighbours, and deals those out in turn to the groups that are `launched`.
-  void loop_over_groups(Index groups, Index span, Index launched) {
+  /// Cuts `groups` into runs of `span` neighbours, of which each launched group takes one.
+  void loop_over_groups(Index groups, Index span) {
     loops_ = true;
     depend_on(std::uint64_t{0x100C});
     integer("all_groups", groups);
     integer("group_span", span);
-    integer("launched_span", launched * span);
+  }
+
+  /// Makes each launched group take a run in every round of so many groups, and not just one.
+  void loop_over_runs(Index round) {
+    has_rounds_ = true;
+    depend_on(std::uint64_t{0x100D});
+    integer("round_groups", round);
   }
 
   /// Declares anything else that the source depends on.
@@ -130,6 +136,7 @@ class Interface {
   [[nodiscard]] const Region& region(Index operand) const { return regions_[static_cast<std::size_t>(operand)]; }
   [[nodiscard]] Index buffer_of(Index operand) const { return buffer_of_[operand]; }
   [[nodiscard]] bool loops() const { return loops_; }
+  [[nodiscard]] bool has_rounds() const { return has_rounds_; }
   [[nodiscard]] bool long_offsets() const { return long_offsets_; }
   [[nodiscard]] std::span<const Binding> bindings() const { return first(bindings_.data(), buffer_count_); }
   [[nodiscard]] std::span<const std::uint32_t> words() const { return first(words_.data(), word_count_); }
@@ -182,6 +189,7 @@ class Interface {
   ProgramKey key_;
   bool long_offsets_ = false;
   bool loops_ = false;
+  bool has_rounds_ = false;
   Index buffer_count_ = 0;
   Index word_count_ = 0;
   Index entry_count_ = 0;

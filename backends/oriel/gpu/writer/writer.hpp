@@ -86,18 +86,21 @@ class Writer {
   }
 
   [[nodiscard]] std::string looped(const std::string& body) const {
-    return filled(
-        R"(int first_group = LAUNCH_INDEX * group_span < launched_span ? LAUNCH_INDEX * group_span : all_groups;
-                     for (; first_group < all_groups; first_group += min(launched_span, all_groups - first_group)) {
-                       int end_group = first_group + min(group_span, all_groups - first_group);
-                       for (int group = first_group; group < end_group; ++group) {
-                         ${body}
-                         ${wait}
-                       }
-                     })",
-        {{"wait",
-          envelope_.shared.empty() ? "" : "if (group + 1 < end_group || launched_span < all_groups) { BARRIER; }"},
-         {"body", body}});
+    std::string text = R"(int end_group = first_group + min(group_span, all_groups - first_group);
+                          for (int group = first_group; group < end_group; ++group) {
+                            ${body}
+                            ${wait}
+                          })";
+    if (call_.has_rounds()) {
+      // A group that only fills up the grid has no place in a round.
+      text = R"(if (first_group >= round_groups) first_group = all_groups;
+                for (; first_group < all_groups; first_group += min(round_groups, all_groups - first_group)) {
+             )" +
+             text + "\n}";
+    }
+    const char* wait = call_.has_rounds() ? "BARRIER;" : "if (group + 1 < end_group) { BARRIER; }";
+    return filled("int first_group = LAUNCH_INDEX * group_span;\n" + text,
+                  {{"wait", envelope_.shared.empty() ? "" : wait}, {"body", body}});
   }
 
   [[nodiscard]] Definition declaration(const Interface::Entry& entry) const {
