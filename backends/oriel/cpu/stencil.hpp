@@ -3,6 +3,7 @@
 
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/stencil_blocks.hpp"
+#include "oriel/cpu/stencil_rows.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -34,6 +35,9 @@ class StencilPlan {
 
   template <class Out, class In, class S>
   void run(const StencilProblem& part, S /*stencil*/, const Bindings& bindings) const {
+    if constexpr (StencilRows::pays && std::same_as<In, Out>) {
+      if (slides(part)) return run_rows(SlidingStencil<S, In>::run, part, bindings);
+    }
     const TensorLeaf<In> input;
     const ProductLeaf result;
     const Mapper load = Mapper::of<float>(input, nullptr);
@@ -43,6 +47,25 @@ class StencilPlan {
   }
 
  private:
+  /// Whether the neighbourhood is a short line along whole rows of adjacent elements, and there are enough of those.
+  static bool slides(const StencilProblem& part) {
+    const Space& space = part.space;
+    const Reach& reach = part.reaches[0];
+    return part.reach_count == 1 && reach.radius <= StencilRows::most_radius && reach.length == space.inner_extent() &&
+           reach.stride == 1 && space.inner_stride(0) == 1 && space.inner_extent(1) >= 4 * StencilRows::together;
+  }
+
+  [[gnu::noinline]] void run_rows(void (*slide)(const StencilRows&), const StencilProblem& part,
+                                  const Bindings& bindings) const {
+    const Space& space = part.space;
+    const Traffic traffic = traffic_of(space, bindings.addresses, workers_.get());
+    const Tiling tiling(space, bindings.addresses, space.rank - 2);
+    tiling.visit(workers_.get(), 4 * space.count(), true, [&](const Patch& patch) {
+      slide({tiling.tile(0, patch), tiling.tile(1, patch), patch.rows, patch.columns, part.reaches[0].radius,
+             bindings.scalars, traffic});
+    });
+  }
+
   [[gnu::noinline]] void run_job(const StencilBlocks::Job& job, const StencilProblem& part,
                                  const Address* addresses) const {
     const Space& space = part.space;
