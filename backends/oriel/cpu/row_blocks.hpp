@@ -25,9 +25,7 @@ class RowBlocks {
     } else {
       piece_ = length_;
       pitch_ = round_up(piece_, Floats::lanes);
-      // Short rows go together, so that they share the folds across lanes and hide each other's latency.
-      const Index room = crosses() ? block_floats / 4 : block_floats / 2;
-      block_rows_ = patch_rows_ == 1 ? 1 : larger_of(smaller_of(room / pitch_, Floats::lanes), 1);
+      block_rows_ = patch_rows_ == 1 ? 1 : rows_along();
     }
     if (streams() && !can_stream()) traffic_ = Traffic::distant;
   }
@@ -53,6 +51,15 @@ class RowBlocks {
   /// Pieces are merged pairwise, like the digits of a binary counter. Past the last level they just add up.
   static constexpr Index levels = 20;
   static constexpr Index level_floats = 2 * most_block_rows;
+
+  /// Short rows go together, so that they share the folds across lanes and hide each other's latency. A block that is
+  /// prefetched stays small, as it all arrives during one pass.
+  [[nodiscard]] Index rows_along() const {
+    const Index fit = block_floats / (crosses() ? 4 : 2) / pitch_;
+    if (fit <= Floats::lanes) return larger_of(fit, 1);
+    const Index wanted = traffic_ == Traffic::cached ? fit : block_floats / 4 / pitch_;
+    return larger_of(smaller_of(wanted, most_block_rows) & -Floats::lanes, Floats::lanes);
+  }
 
   [[nodiscard]] bool can_stream() const {
     const Tile output = oriented(operands_[0]);

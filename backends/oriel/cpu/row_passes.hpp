@@ -163,10 +163,12 @@ class PassesOf {
         for (; at + lanes <= pass.length; at += lanes) add(lanes);
         if (at < pass.length) add(pass.length & (lanes - 1));
       }
-      partial[static_cast<std::size_t>(row)] = total;
+      if (pass.rows == 1) return store(pass.totals, fold_lanes(total, combine_two<Stage>));
+      const Index lane = row & (lanes - 1);
+      partial[static_cast<std::size_t>(lane)] = total;
+      if (lane == lanes - 1 || row == pass.rows - 1)
+        store(pass.totals + row - lane, fold_each(partial, combine_two<Stage>));
     }
-    if (pass.rows == 1) return store(pass.totals, fold_lanes(partial[0], combine_two<Stage>));
-    store(pass.totals, fold_each(partial, combine_two<Stage>));
   }
 
  private:

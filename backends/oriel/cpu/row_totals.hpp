@@ -32,18 +32,15 @@ class RowTotals {
   void reduce(Index first, Index count, float* totals) {
     const Tile values = job_.load == nullptr ? operands_[1].from(first, 0)
                                              : job_.staged(&operands_[1], first, 0, count, length_, stage_.data());
-    const bool fetches = job_.load == nullptr && job_.traffic != Traffic::cached;
     Pass pass{};
+    pass.from = pass.to = values;
+    pass.rows = count;
     pass.length = length_;
     pass.scalars = job_.scalars;
-    for (Index row = 0; row < count; row += Floats::lanes) {
-      pass.from = pass.to = values.from(row, 0);
-      pass.rows = smaller_of(Floats::lanes, count - row);
-      pass.totals = totals + row;
-      const bool has_next = first + row + 2 * Floats::lanes <= rows_;
-      pass.next_from = fetches && has_next ? values.from(row + Floats::lanes, 0) : Tile{};
-      job_.passes->reduce[0](pass);
-    }
+    pass.totals = totals;
+    if (job_.load == nullptr && job_.traffic != Traffic::cached && count >= 2 * Floats::lanes)
+      pass.next_from = values.from(Floats::lanes, 0);
+    job_.passes->reduce[0](pass);
   }
 
   const RowsJob& job_;

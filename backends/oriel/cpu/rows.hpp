@@ -20,12 +20,20 @@ constexpr bool lie_side_by_side(const Space& space) {
   return false;
 }
 
-/// Whether a vector should hold one element of each of several rows: where rows are short, or lie side by side. Short
-/// rows are transposed for it, which costs less than folding each one's lanes if there are enough of them.
+/// The longest rows for which transposing costs less than folding each one's lanes. An output of floats must be
+/// transposed back, which in main memory no longer overlaps with the arithmetic.
+constexpr Index longest_transposed(const Space& space) {
+  if (space.inner_stride(0) == 0 || space.operands[0].type != ElementType::float32) return Mapper::thin_side;
+  return space.count() < streamed_bytes / 4 ? 21 : 15;
+}
+
+/// Whether a vector should hold one element of each of several rows: where rows are short and many, or lie side by
+/// side.
 [[gnu::noinline]] constexpr bool goes_across(const RowsProblem& problem) {
   const Index neighbours = problem.space.extents[Tiling::whole_row_axis(problem.space)];
   if (neighbours < Floats::lanes / 2) return false;
-  return problem.length() <= (neighbours < 2 * across_group ? 4 : Mapper::thin_side) || lie_side_by_side(problem.space);
+  return problem.length() <= (neighbours < 2 * across_group ? 4 : longest_transposed(problem.space)) ||
+         lie_side_by_side(problem.space);
 }
 
 inline constexpr SelectionTable rows_table{
