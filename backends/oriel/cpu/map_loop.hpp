@@ -46,10 +46,13 @@ template <Index Unroll, class T, class Compute, class Alongside>
     }
     for (; at <= last; at += step) {
       const Index place = order.next(at);
+      Array<Floats, Unroll> results;
+#pragma GCC unroll 4
+      for (Index i = 0; i < Unroll; ++i) results[i] = compute(place, i, [](const auto* from) { return load(from); });
+      // Narrowing comes after all the arithmetic, or it would fill the core's queues while it waits for its input.
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
-      for (Index i = 0; i < Unroll; ++i)
-        packets[i] = encode<T>(compute(place, i, [](const auto* from) { return load(from); }));
+      for (Index i = 0; i < Unroll; ++i) packets[i] = encode<T>(results[i]);
       if (traffic == Traffic::streamed) [[unlikely]] {
 #pragma GCC unroll 4
         for (Index i = 0; i < Unroll; ++i) isa::stream<stored_bytes<T>>(out + place + i * lanes, packets[i]);

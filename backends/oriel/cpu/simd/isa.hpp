@@ -62,7 +62,7 @@ Packet<isa::vector_bytes> read_masked(const void* from, std::uint64_t mask);
 #endif
 
 /// A register whose 32-bit lanes have these 16-bit values as their upper halves, and the reverse.
-#if defined(__AVX2__) && !defined(ORIEL_SIMD_AVX512)
+#ifdef __AVX2__
 using isa::narrow_high;
 using isa::widen_high;
 #else

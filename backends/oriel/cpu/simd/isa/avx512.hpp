@@ -74,6 +74,17 @@ Packet<64 / sizeof(Wide) * sizeof(T)> narrow(Packet<64> packet) {
   }
 }
 
+inline Packet<64> widen_high(Packet<32> packet) {
+  constexpr Vector<std::uint32_t, 64> lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return _mm512_maskz_permutexvar_epi16(0xAAAAAAAA, bits_as<Packet<64>>(lanes << 16U), _mm512_castsi256_si512(packet));
+}
+
+inline Packet<32> narrow_high(Packet<64> packet) {
+  constexpr Vector<std::uint16_t, 64> odd{1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31};
+  const Packet<64> words = _mm512_maskz_permutexvar_epi16(all_words, bits_as<Packet<64>>(odd), packet);
+  return _mm512_maskz_extracti64x4_epi64(0xF, words, 0);
+}
+
 inline Register from_half(Packet<32> halves) { return _mm512_maskz_cvtph_ps(all, halves); }
 inline Packet<32> to_half(Register x) { return _mm512_maskz_cvtps_ph(all, x, _MM_FROUND_TO_NEAREST_INT); }
 
