@@ -13,6 +13,6 @@ set(compile ${COMPILER} ${OPTIONS} -Wall -Wextra -Wconversion -Wshadow -Werror -
 run(${compile} main.cpp)
 # The GPU back ends' host code only writes source and launches it.
 run(${compile} -O0 gpus.cpp)
-run(${COMPILER} -pthread main.o gpus.o -lOpenCL -lEGL -lGLESv2 -o program)
+run(${COMPILER} ${OPTIONS} -pthread main.o gpus.o -lOpenCL -lEGL -lGLESv2 -o program)
 run(./program)
 file(REMOVE_RECURSE ${work})

@@ -30,8 +30,9 @@ class Signature {
     entry.rank = info.rank();
     entry.bytes = byte_range(info);
     for (Index axis = 0; axis < info.rank(); ++axis) {
-      entry.shape[axis] = info.shape()[axis];
-      entry.strides[axis] = info.strides()[axis];
+      // `operator[]` also takes a negative axis, of which g++ would warn here under its sanitizer.
+      entry.shape[axis] = info.shape().begin()[axis];
+      entry.strides[axis] = info.strides().begin()[axis];
     }
   }
 
