@@ -113,7 +113,7 @@ TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]"
     const auto configure = [&](const auto& x, const auto& y) {
       return oriel::Softmax<Cpu, TestType>(Cpu(), x.info(), y.info(), {.axis = axis});
     };
-    for (const Index columns : {37, 1031, 8192, 100003}) {
+    for (const Index columns : {19, 37, 1031, 8192, 100003}) {
       check_against_windows<TestType>(columns, 3, 1 - axis, configure, from_x_to_y);
     }
     // Short rows, and blocks across rows, stream only if they are whole cache lines.

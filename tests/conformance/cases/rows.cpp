@@ -87,6 +87,18 @@ TEST_CASE("Row kernels take many short rows, and a few long ones side by side", 
   }
 }
 
+TEST_CASE("Short rows are right in blocks of hundreds, and in the few that those leave over", "[rows]") {
+  for (const Instance& instance : instances(row_kernels())) {
+    Sample sample(instance, 31);
+    for (const Sizes& shape : {Sizes{403, 22}, Sizes{1043, 32}, Sizes{147, 67}}) {
+      if (!sample.next()) continue;
+      Call call = row_call(instance, pitched(shape));
+      verify_in_windows(call);
+      if (put_in_place(call)) verify(call);
+    }
+  }
+}
+
 TEST_CASE("Long rows, and many rows, are right in place and in windows too", "[rows][large]") {
   const std::vector<std::pair<Sizes, Index>> shapes{{{3, 8209}, 1},  {{2, 70001}, 1}, {{1031, 37}, 0},  {{9001, 11}, 0},
                                                     {{30011, 3}, 1}, {{131, 769}, 1}, {{3, 5, 7001}, 1}};
