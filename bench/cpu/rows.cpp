@@ -78,7 +78,8 @@ Group thin_rows() {
                                   {60000, 16, 16},
                                   {12544, 32, 32},
                                   {24, 144, 3136},
-                                  {3, 3, 2073600}}) {
+                                  {3, 3, 2073600},
+                                  {2, 2048, 100}}) {
     group.rows.push_back({gemm, shape});
   }
   for (const Dimensions& shape : {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}})

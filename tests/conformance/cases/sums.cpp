@@ -40,6 +40,26 @@ TEST_CASE("Up to a few dozen rows are right by a B that is read where it lies, e
   }
 }
 
+TEST_CASE("A few rows are right by a deep B whose last vector overlaps the one before it", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 67, 5);
+    for (const Index rows : {1, 2, 3, 4, 5, 6, 11}) {
+      for (const Index columns : {5, 9, 17, 25, 33, 49, 65, 97, 193}) {
+        if (sample.next()) verify_in_windows(dense_gemm(instance, rows, 403, columns));
+      }
+    }
+  }
+}
+
+TEST_CASE("Some dozens of rows are right by a wide B that is copied in narrow blocks", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 29);
+    for (const Sizes& sizes : {Sizes{7, 45, 1024}, Sizes{19, 403, 277}, Sizes{96, 33, 331}}) {
+      if (sample.next()) verify_in_windows(dense_gemm(instance, sizes[0], sizes[1], sizes[2]));
+    }
+  }
+}
+
 TEST_CASE("Batches of tiny products are right", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 29);

@@ -25,6 +25,7 @@ class BlockedProduct {
     // A strip of the rows that tall ones leave over would cost what those gain.
     if (has_tall_tile && is_banded() && product.rows % tall_rows == 0) strip_ = tall_rows;
     const Index strip = strip_;
+    narrow_ = (is_banded() && !is_tall()) || copies_narrow_blocks(room);
     width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)
                                                   : product.rows;
@@ -64,6 +65,9 @@ class BlockedProduct {
   static constexpr Index finish_floats = 1024;
   static_assert(2 * finish_floats <= stack_room.sums);
 
+  /// So narrow that a strip takes one turn for each row of the block that it prefetches.
+  static constexpr Index narrow_width = turn_depth * panel_width;
+
   /// What is left to prefetch of the next block.
   struct Prefetch {
     const std::byte* at;
@@ -84,17 +88,26 @@ class BlockedProduct {
 
   /// Whether B is read where it lies, and prefetched. The hardware follows the rows of a shallow B by itself.
   [[nodiscard]] bool is_banded() const {
-    return job_.method.variant == GemmVariant::bands && !b_.copies() && job_.depth > 32;
+    return job_.method.variant == GemmVariant::bands && !b_.is_ragged() && !b_.copies() && job_.depth > 32;
   }
 
   /// A tall tile prefetches along the rows of a wide block.
   [[nodiscard]] bool is_tall() const { return has_tall_tile && strip_ == tall_rows; }
 
+  /// Under few strips, a copy of B that waits for memory takes up to a third of the time. The very fewest pass too soon
+  /// to fetch a block from main memory.
+  [[nodiscard]] bool copies_narrow_blocks(const Room& room) const {
+    const bool copies_rows = job_.method.variant == GemmVariant::blocked && b_.copies() && job_.b_type->is_float() &&
+                             product_.b.column_step == 4;
+    const bool keeps_up = product_.rows > 3 * geometry.rows || product_.columns * job_.depth < streamed_bytes / 4;
+    return copies_rows && keeps_up && product_.rows <= most_rows_over_narrow_copies && job_.depth > 32 &&
+           product_.columns >= 4 * narrow_width && narrow_width * job_.method.depth_block <= room.b;
+  }
+
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
   [[nodiscard]] bool prefetches() const {
-    return (is_banded() && !is_tall()) ||
-           (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
+    return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
@@ -106,9 +119,8 @@ class BlockedProduct {
   }
 
   [[nodiscard]] Index block_width(const Room& room) const {
-    static_assert(turn_depth * panel_width * geometry.rows <= stack_room.sums);
-    // So narrow that a strip takes one turn for each row of the block that it prefetches.
-    if (is_banded() && !is_tall()) return turn_depth * panel_width;
+    static_assert(narrow_width * geometry.rows <= stack_room.sums);
+    if (narrow_) return narrow_width;
     const Index depth = job_.method.depth_block;
     const Index b_floats = block_floats_of_b(room);
     // The divisions below would show in a small product's time.
@@ -132,9 +144,11 @@ class BlockedProduct {
     block.depth = smaller_of(job_.method.depth_block, job_.depth - block.front);
     const Tile next = b_.from(block, 0);
     const Index row_bytes = b_.columns_from(block.left, width_) * job_.b_type->size;
-    if (is_banded()) {
-      const Index share = divide_up(row_bytes, cache_line * strips) * cache_line;
-      return {next.at, round_up(row_bytes, share), share, next.row_step, share};
+    if (narrow_) {
+      const bool straddles = (bytes_to_boundary(next.at, cache_line) | next.row_step) % cache_line != 0;
+      const Index reach = row_bytes + (straddles ? cache_line : 0);
+      const Index share = divide_up(reach, cache_line * strips) * cache_line;
+      return {next.at, round_up(reach, share), share, next.row_step, share};
     }
     const Index lines = divide_up(row_bytes * block.depth, cache_line * turns * strips);
     const Index per_turn = smaller_of(lines, divide_up(4 * panel_width, cache_line)) * cache_line;
@@ -153,10 +167,11 @@ class BlockedProduct {
     strip.to_pitch = stores ? output.row_step / 4 : width_;
     // The strips of a small block are so short that the hardware follows them.
     strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b &&
-                    block.depth * block.columns > 8192 && job_.method.variant != GemmVariant::bands;
+                    block.depth * block.columns > 8192 && job_.method.variant != GemmVariant::bands && !narrow_;
     strip.scale = stores ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
-    const bool joins = joins_strips && stores && !strip.distant && !prefetches() && strip_ == geometry.rows;
+    const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
+    const bool padded = !stores && !dots_ && !b_.is_ragged();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (keeps_sums_ ? row : row - finished) * width_; };
     for (Index top = 0; top < block.rows; top += band_) {
@@ -171,8 +186,7 @@ class BlockedProduct {
         strip.earlier = block.front != 0 ? sums_of(row) : nullptr;
         strip.to = stores ? output.row<float>(row) : sums_of(row);
         next.give_share(strip);
-        is_tall() ? multiply_tall_strip(strip, panels, !stores)
-                  : multiply_strip(strip, rows, panels, !stores && !dots_);
+        is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
         const Index waiting = row + rows - finished;
         if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
         finish(Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting, block.columns);
@@ -252,6 +266,7 @@ class BlockedProduct {
   bool copies_a_;
   bool stores_;      // Whether the kernels write the output themselves.
   bool keeps_sums_;  // Whether K has several blocks.
+  bool narrow_;      // Whether blocks have `narrow_width`, and each prefetches the rows of the next.
   Index strip_;      // The most rows of a strip.
   Index width_;      // The columns of a block.
   Index height_;     // The rows of a block.

@@ -1,6 +1,7 @@
 // Everything in a Gemm that depends on the element type of A or B, behind function pointers.
 #pragma once
 
+#include "oriel/cpu/gemm/ragged_tile.hpp"
 #include "oriel/cpu/gemm/sweep.hpp"
 #include "oriel/cpu/mapper.hpp"
 
@@ -57,8 +58,9 @@ struct FactorType {
   Index size;
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
   void (*copy_to_panels)(float* to, Tile from, Index depth, Index columns);
-  KernelsByRows<geometry.rows> tiles;  ///< On whole panels of this type.
-  StripKernel* tall_tile;              ///< Or null.
+  KernelsByRows<geometry.rows> tiles;         ///< On whole panels of this type.
+  StripKernel* tall_tile;                     ///< Or null.
+  KernelsByRows<geometry.rows> ragged_tiles;  ///< Null unless it is `float`.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
   /// On panels of floats: for half a vector, and then for each number of vectors.
@@ -100,6 +102,12 @@ constexpr StripKernel* tall_kernel() {
   return nullptr;
 }
 
+template <class T, Index... Row>
+constexpr KernelsByRows<geometry.rows> ragged_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
+  if constexpr (std::same_as<T, float>) return {{RaggedTile<Row + 1>::multiply...}};
+  return {};
+}
+
 template <Index... Vector>
 inline constexpr Array<KernelsByRows<geometry.rows>, 1 + sizeof...(Vector)> float_tile_kernels{
     {tile_kernels<1, float, narrowest_step>(), tile_kernels<Vector + 1, float>()...}};
@@ -112,6 +120,7 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
           copy_to_panels<T>,
           tile_kernels<geometry.vectors, T>(),
           tall_kernel<T>(),
+          ragged_kernels<T>(std::make_integer_sequence<Index, geometry.rows>{}),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};

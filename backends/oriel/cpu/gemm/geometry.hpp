@@ -42,6 +42,10 @@ inline constexpr Index few_rows = 4;
 /// for a fused multiply-add also widen slowly.
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
+/// Up to this many, B is copied in narrow blocks, each of which prefetches the next. Two such blocks of wide panels
+/// would crowd the second-level cache.
+inline constexpr Index most_rows_over_narrow_copies = panel_width <= 16 ? 16 * geometry.rows : 0;
+
 /// The size of the fewest even blocks of at most `most` that cover `count`, as a multiple of `unit`, which divides
 /// `most`.
 constexpr Index even_block(Index count, Index most, Index unit) {

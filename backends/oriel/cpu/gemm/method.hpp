@@ -19,6 +19,9 @@ constexpr bool batch_continues_rows(const Space& space) {
   return continues;
 }
 
+/// From this many columns, the hardware follows each row of B as a stream.
+inline constexpr Index long_row_of_b = 128;
+
 /// A problem's matrices as the loops see them: with a batch folded into the rows, and perhaps as `B' A'`.
 struct GemmOutline {
   Index rows;
@@ -65,7 +68,7 @@ struct GemmOutline {
     return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(smaller_of(depth / 32, 32), few_rows);
   }
 
-  [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= 128; }
+  [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
   /// first-level cache if its rows are whole pages apart.

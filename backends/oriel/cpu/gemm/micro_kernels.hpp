@@ -11,7 +11,7 @@ struct Strip {
   const float* a;
   Index a_pitch;
   Tile b;      ///< For register tiles, its columns are whole panels, within which elements are adjacent.
-  Index rows;  ///< The kernel's own number, or a multiple of it as `joins_strips` allows.
+  Index rows;  ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
   Index depth;
   Index columns;
   const float* earlier;  ///< The sums over the earlier blocks of K, or null.
@@ -37,11 +37,18 @@ struct Strip {
 /// The steps along K in one turn of a register tile's loop.
 inline constexpr Index turn_depth = 4;
 
-/// Whether the tallest register tiles take several strips in one call. That pays where a panel is so wide that a small
-/// product has only one or two.
-inline constexpr bool joins_strips = Floats::lanes == 16;
-
 using StripKernel = void(const Strip&);
+
+/// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden
+/// from it, g++ works out every address first, and spills them.
+template <Index Vectors, class Float>
+[[gnu::always_inline]] inline Float* place_of(Index i, Float*& row, Index pitch) {
+  if (i != 0 && i % Vectors == 0) {
+    row += pitch;
+    asm("" : "+r"(row));
+  }
+  return row + i % Vectors * Floats::lanes;
+}
 
 /// Stores the sums of `Rows` rows from `top` by `Vectors` vectors, of which only the last may reach past the strip.
 template <Index Rows, Index Vectors>
@@ -49,11 +56,10 @@ template <Index Rows, Index Vectors>
                                                Array<Floats, Rows * Vectors>& sums) {
   constexpr Index lanes = Floats::lanes;
   if (strip.earlier != nullptr) {
-    const float* earlier = strip.earlier + top * strip.earlier_pitch + column;
+    const Index pitch = strip.earlier_pitch;
+    const float* earlier = strip.earlier + top * pitch + column;
 #pragma GCC unroll 32
-    for (Index i = 0; i < Rows * Vectors; ++i) {
-      sums[i] = sums[i] + load(earlier + i / Vectors * strip.earlier_pitch + i % Vectors * lanes);
-    }
+    for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = sums[i] + load(place_of<Vectors>(i, earlier, pitch));
   }
   if (strip.scale != 1) {
     const Floats scale = strip.scale;
@@ -63,13 +69,14 @@ template <Index Rows, Index Vectors>
   const Index pitch = strip.to_pitch;
   const Index in_last = strip.columns - column - (Vectors - 1) * lanes;
   float* to = strip.to + top * pitch + column;
-#pragma GCC unroll 12
-  for (Index row = 0; row < Rows; ++row) {
-#pragma GCC unroll 8
-    for (Index i = 0; i < Vectors; ++i) {
-      store_up_to(to + row * pitch + i * lanes, sums[row * Vectors + i], i + 1 < Vectors ? lanes : in_last);
-    }
+  if (in_last >= lanes) [[likely]] {
+#pragma GCC unroll 32
+    for (Index i = 0; i < Rows * Vectors; ++i) store(place_of<Vectors>(i, to, pitch), sums[i]);
+    return;
   }
+#pragma GCC unroll 32
+  for (Index i = 0; i < Rows * Vectors; ++i)
+    store_up_to(place_of<Vectors>(i, to, pitch), sums[i], (i + 1) % Vectors != 0 ? lanes : in_last);
 }
 
 /// Adds in the sum's own register. Given a choice of x86's three forms, g++ moves and spills a tile's sums.
@@ -106,7 +113,7 @@ class RegisterTile {
       return multiply_rows(strip, 0, panels * panel_width, strip.columns);
     }
     Index top = 0;
-    if constexpr (joins_strips && Rows == geometry.rows && Vectors == 1) {
+    if constexpr (Rows == geometry.rows && Vectors == 1) {
       // One strip has too few sums to keep the multipliers busy.
       for (; top + 2 * Rows <= strip.rows; top += 2 * Rows)
         RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top, 0, strip.columns);
@@ -115,7 +122,7 @@ class RegisterTile {
     do {
       multiply_rows(strip, top, 0, strip.columns);
       top += Rows;
-    } while (joins_strips && Rows == geometry.rows && top < strip.rows);
+    } while (Rows == geometry.rows && top < strip.rows);
   }
 
   /// For `tall_rows`, and whole panels of a B that is read where it lies. Tiles of two vectors cover what those of
@@ -159,7 +166,7 @@ class RegisterTile {
 #ifdef __aarch64__
         // NEON multiplies by any lane of a register, so one load of a row of A serves all four steps.
         Array<Floats, Rows> along;
-#pragma GCC unroll 8
+#pragma GCC unroll 12
         for (Index row = 0; row < Rows; ++row) along[row] = Floats(vld1q_f32(a + row * a_pitch));
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
@@ -175,12 +182,11 @@ class RegisterTile {
         for (Index row = 0; row < Rows; row += 3) bases[row / 3] = bytes_of(a + row * a_pitch);
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
-          asm volatile("" : "+r"(b), "+r"(a_step));
-#pragma GCC unroll 4
-          for (const std::byte*& base : bases) asm volatile("" : "+r"(base));
+          asm volatile("" : "+r"(b));
           // The hardware cannot follow so many rows of B.
           if constexpr (is_tall) prefetch<tile_bytes, 2>(b, 2 * tile_bytes);
           step(sums, b, panel_step, [&](Index row) -> const float& {
+            if (row % 3 == 0) asm volatile("" : "+r"(bases[row / 3]), "+r"(a_step));
             return static_cast<const float*>(static_cast<const void*>(bases[row / 3] + row % 3 * a_step))[k];
           });
         }
@@ -193,8 +199,10 @@ class RegisterTile {
         }
       }
 #pragma GCC unroll 1
-      for (const float* end = first + strip.depth; a != end; ++a, b += b_step)
-        step(sums, b, panel_step, [&](Index row) -> const float& { return a[row * a_pitch]; });
+      for (const float* end = first + strip.depth; a != end; ++a, b += b_step) {
+        const float* down = a;
+        step(sums, b, panel_step, [&](Index row) -> const float& { return *place_of<1>(row, down, a_pitch); });
+      }
       finish_sums<Rows, Vectors>(strip, top, column, sums);
     }
   }

@@ -41,7 +41,7 @@ class OnePanelProduct {
       copy_last_panel<float>(copy_, product_.b, strip_.depth, strip_.columns);
     }
     for (Index row = 0; row < product_.rows; row += strip_.rows) {
-      const Index height = strip_.take_rows(product_.rows - row, geometry.rows, joins_strips);
+      const Index height = strip_.take_rows(product_.rows - row, geometry.rows, /*joins=*/true);
       strip_.a = product_.a.row<const float>(row);
       strip_.to = product_.tiles[0].row<float>(row);
       kernels_[height - 1](strip_);

@@ -28,7 +28,8 @@ class PanelSource {
   PanelSource(const GemmJob& job, const Product& product, Index room)
       : job_(job),
         product_(product),
-        copies_(job.method.variant != GemmVariant::dots &&
+        ragged_(takes_ragged_tiles()),
+        copies_(job.method.variant != GemmVariant::dots && !ragged_ &&
                 (!reads_in_place() || panel_width * job.method.depth_block > room)) {}
 
   void use(float* room) { room_ = room; }
@@ -36,11 +37,15 @@ class PanelSource {
   /// Whether whole panels are copied. A last, partial one may be copied anyway.
   [[nodiscard]] bool copies() const { return copies_; }
 
+  /// Whether `RaggedTile` reads all of each block.
+  [[nodiscard]] bool is_ragged() const { return ragged_; }
+
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
 
   /// Of the block at `left`, up to `width`. A window may start inside a packed panel. The rest of that panel is then a
   /// block of its own.
   [[nodiscard]] Index columns_from(Index left, Index width) const {
+    if (ragged_) return ragged_columns(product_.columns - left, width);
     const Index inside = is_packed() && !copies_ ? (product_.first_packed_column + left) % panel_width : 0;
     return smaller_of(inside != 0 ? smaller_of(panel_width - inside, width) : width, product_.columns - left);
   }
@@ -59,6 +64,7 @@ class PanelSource {
   [[nodiscard]] Array<Panels, 2> panels_of(const Block& block) const {
     const FactorType& type = *job_.b_type;
     if (job_.method.variant == GemmVariant::dots) return {{{from(block, 0), block.columns, type.dots.data()}, {}}};
+    if (ragged_) return {{{from(block, 0), block.columns, type.ragged_tiles.data()}, {}}};
     const Index rest = block.columns % panel_width;
     const Index whole = block.columns - rest;
     Panels body{Tile::of(room_, panel_width), whole, type.float_tiles_for(panel_width)};
@@ -82,6 +88,19 @@ class PanelSource {
   }
 
  private:
+  [[nodiscard]] bool takes_ragged_tiles() const {
+    const Index rows = product_.rows;
+    const Index columns = product_.columns;
+    if (rows > 2 * geometry.rows || columns < Floats::lanes || product_.b.column_step != 4 ||
+        !job_.b_type->is_float() || is_packed() || job_.method.variant == GemmVariant::dots) {
+      return false;
+    }
+    // Down the long rows of a large B they would wait for memory. A row or two of A sweep those faster anyway.
+    if (columns >= long_row_of_b) return rows > 2 && job_.depth > 16 && columns * job_.depth <= 2 * heap_room.b;
+    const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
+    return !(fills_tiles && reads_in_place()) && (rows <= few_rows || columns * job_.depth < streamed_bytes / 4);
+  }
+
   [[nodiscard]] bool reads_in_place() const {
     if (product_.b.column_step != job_.b_type->size) return false;
     if (!job_.b_type->is_float())
@@ -127,6 +146,7 @@ class PanelSource {
 
   const GemmJob& job_;
   const Product& product_;
+  bool ragged_;
   bool copies_;
   float* room_ = nullptr;
 };

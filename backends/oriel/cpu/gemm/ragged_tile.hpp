@@ -1,0 +1,71 @@
+// A Gemm's innermost loop for a few strips of A, and a small B that is not worth a copy.
+#pragma once
+
+#include "oriel/cpu/gemm/micro_kernels.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// How many of the `rest` of the columns to take next, up to `most`, which is two or more vectors. It leaves none or a
+/// whole vector, so that no part has to move back over sums that another has stored.
+constexpr Index ragged_columns(Index rest, Index most) {
+  return rest <= most ? rest : smaller_of(most, (rest - Floats::lanes) & -Floats::lanes);
+}
+
+/// Gives the bits of a `RegisterTile`, for any number of columns from one vector's, which it reads where they lie. A
+/// vector that would reach past the last column moves back over the one before it, and computes some sums again.
+template <Index Rows>
+class RaggedTile {
+ public:
+  [[gnu::flatten]] static void multiply(const Strip& strip) {
+    for (Index left = 0, columns = 0; left < strip.columns; left += columns) {
+      columns = ragged_columns(strip.columns - left, most_vectors * lanes);
+      columns > few_vectors* lanes ? multiply_columns<most_vectors>(strip, left, columns)
+                                   : multiply_columns<few_vectors>(strip, left, columns);
+    }
+  }
+
+ private:
+  static constexpr Index lanes = Floats::lanes;
+  static constexpr Index most_vectors =
+      larger_of(Rows == 1 ? 6 : (Rows == 2 ? 4 : (Rows <= 4 ? 3 : 2)), geometry.vectors);
+  static constexpr Index few_vectors = divide_up(most_vectors, 2);
+
+  template <Index Vectors>
+  static void multiply_columns(const Strip& strip, Index left, Index columns) {
+    Array<Index, Vectors> starts;
+    Array<Floats, Rows * Vectors> sums;
+#pragma GCC unroll 8
+    for (Index i = 0; i < Vectors; ++i) starts[i] = left + smaller_of(i * lanes, columns - lanes);
+#pragma GCC unroll 32
+    for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
+
+    const Index a_pitch = strip.a_pitch;
+    Tile b = strip.b;
+#pragma GCC unroll 2
+    for (const float *a = strip.a, *end = a + strip.depth; a != end; ++a, b.at += b.row_step) {
+      asm volatile("" : "+r"(a), "+r"(b.at));
+      Array<Floats, Vectors> across;
+#pragma GCC unroll 8
+      for (Index i = 0; i < Vectors; ++i) across[i] = load(b.row<const float>(0) + starts[i]);
+#pragma GCC unroll 8
+      for (Index row = 0; row < Rows; ++row) {
+        const Floats factor = a[row * a_pitch];
+#pragma GCC unroll 8
+        for (Index i = 0; i < Vectors; ++i) add_product(sums[row * Vectors + i], factor, across[i]);
+      }
+    }
+
+    if (strip.earlier != nullptr) {
+#pragma GCC unroll 32
+      for (Index i = 0; i < Rows * Vectors; ++i)
+        sums[i] = sums[i] + load(strip.earlier + i / Vectors * strip.earlier_pitch + starts[i % Vectors]);
+    }
+    const Floats scale = strip.scale;
+    float* const to = strip.to;
+    const Index pitch = strip.to_pitch;
+#pragma GCC unroll 32
+    for (Index i = 0; i < Rows * Vectors; ++i) store(to + i / Vectors * pitch + starts[i % Vectors], scale * sums[i]);
+  }
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
