@@ -74,9 +74,11 @@ class BlockedProduct {
     Index bytes;
     Index bytes_per_turn;
     Index step_per_turn;
-    Index share;  ///< How far `at` moves from one strip to the next.
+    Index share;       ///< How far `at` moves from one strip to the next.
+    Index strips = 0;  ///< If not 0, so many are left to divide the `bytes` of each row among them.
 
     void give_share(Strip& strip) {
+      if (strips != 0) bytes_per_turn = share = divide_up(bytes, cache_line * strips--) * cache_line;
       const bool has_share = share <= bytes;
       strip.ahead = at;
       strip.ahead_bytes = has_share ? bytes_per_turn : 0;
@@ -146,9 +148,7 @@ class BlockedProduct {
     const Index row_bytes = b_.columns_from(block.left, width_) * job_.b_type->size;
     if (narrow_) {
       const bool straddles = (bytes_to_boundary(next.at, cache_line) | next.row_step) % cache_line != 0;
-      const Index reach = row_bytes + (straddles ? cache_line : 0);
-      const Index share = divide_up(reach, cache_line * strips) * cache_line;
-      return {next.at, round_up(reach, share), share, next.row_step, share};
+      return {next.at, round_up(row_bytes, cache_line) + (straddles ? cache_line : 0), 0, next.row_step, 0, strips};
     }
     const Index lines = divide_up(row_bytes * block.depth, cache_line * turns * strips);
     const Index per_turn = smaller_of(lines, divide_up(4 * panel_width, cache_line)) * cache_line;

@@ -92,6 +92,15 @@ template <Index Rows, Index Vectors>
 #endif
 }
 
+/// On x86, g++ would load a vector again for each of the products that it is `Shared` by.
+template <bool Shared = true>
+[[gnu::always_inline]] inline Floats in_register(Floats value) {
+#ifdef __SSE2__
+  if constexpr (Shared) asm volatile("" : "+v"(value.native));
+#endif
+  return value;
+}
+
 /// What a register tile reads of B at each k.
 enum class TileStep : std::uint8_t {
   vectors,
@@ -295,10 +304,10 @@ class DotProducts {
     const auto step = [&](Index k, auto read) {
       Array<Floats, group> down;
 #pragma GCC unroll 4
-      for (Index i = 0; i < group; ++i) down[i] = read(b[i] + k);
+      for (Index i = 0; i < group; ++i) down[i] = in_register<(Rows > 1)>(read(b[i] + k));
 #pragma GCC unroll 4
       for (Index row = 0; row < Rows; ++row) {
-        const Floats along = read(strip.a + row * strip.a_pitch + k);
+        const Floats along = in_register(read(strip.a + row * strip.a_pitch + k));
 #pragma GCC unroll 4
         for (Index i = 0; i < group; ++i) sums[row * group + i] = Floats::fma(along, down[i], sums[row * group + i]);
       }

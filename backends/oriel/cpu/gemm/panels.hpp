@@ -95,9 +95,10 @@ class PanelSource {
         !job_.b_type->is_float() || is_packed() || job_.method.variant == GemmVariant::dots) {
       return false;
     }
-    // Down the long rows of a large B they would wait for memory. A row or two of A sweep those faster anyway.
-    if (columns >= long_row_of_b) return rows > 2 && job_.depth > 16 && columns * job_.depth <= 2 * heap_room.b;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
+    // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
+    if (columns >= long_row_of_b)
+      return rows > (fills_tiles ? few_rows : 2) && job_.depth > 16 && columns * job_.depth <= 2 * heap_room.b;
     return !(fills_tiles && reads_in_place()) && (rows <= few_rows || columns * job_.depth < streamed_bytes / 4);
   }
 

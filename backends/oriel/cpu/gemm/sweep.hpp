@@ -52,13 +52,18 @@ class Sweep {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       Sums step = sums_at(sums, column);
-#pragma GCC unroll 32
-      for (Index i = 0; i < Depth * vectors; ++i) {
-        const Floats across = load(b.row<const T>(k + i / vectors) + left + column + i % vectors * lanes);
+#pragma GCC unroll 8
+      for (Index down = 0; down < Depth; ++down) {
+        Array<Floats, vectors> across;
+#pragma GCC unroll 4
+        for (Index i = 0; i < vectors; ++i)
+          across[i] = in_register<(Rows > 1)>(load(b.row<const T>(k + down) + left + column + i * lanes));
 #pragma GCC unroll 4
         for (Index row = 0; row < Rows; ++row) {
-          Floats& sum = step[row * vectors + i % vectors];
-          sum = Floats::fma(factors[row * Depth + i / vectors], across, sum);
+          const Floats factor = in_register<(Rows > 2 && vectors > 1)>(factors[row * Depth + down]);
+#pragma GCC unroll 4
+          for (Index i = 0; i < vectors; ++i)
+            step[row * vectors + i] = Floats::fma(factor, across[i], step[row * vectors + i]);
         }
       }
 #pragma GCC unroll 8
