@@ -75,8 +75,11 @@ template <Index Rows, Index Vectors>
     return;
   }
 #pragma GCC unroll 32
-  for (Index i = 0; i < Rows * Vectors; ++i)
+  for (Index i = 0; i < Rows * Vectors; ++i) {
     store_up_to(place_of<Vectors>(i, to, pitch), sums[i], (i + 1) % Vectors != 0 ? lanes : in_last);
+    // Intel's cores merge stores to one cache line only if those come in a row, and g++ would reorder them.
+    asm volatile("" ::: "memory");
+  }
 }
 
 /// Adds in the sum's own register. Given a choice of x86's three forms, g++ moves and spills a tile's sums.

@@ -97,8 +97,10 @@ class PanelSource {
     }
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
-    if (columns >= long_row_of_b)
-      return rows > (fills_tiles ? few_rows : 2) && job_.depth > 16 && columns * job_.depth <= 2 * heap_room.b;
+    if (columns >= long_row_of_b) {
+      return rows > (fills_tiles ? few_rows : 2) && !(has_tall_tile && rows == tall_rows) && job_.depth > 16 &&
+             columns * job_.depth <= 2 * heap_room.b;
+    }
     return !(fills_tiles && reads_in_place()) && (rows <= few_rows || columns * job_.depth < streamed_bytes / 4);
   }
 
