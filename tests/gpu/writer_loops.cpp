@@ -33,10 +33,10 @@ auto looping(const B& device, const gpu::Sizes& sizes, const Make& make) {
   return kernel;
 }
 
-/// Calls `check` after other work of three sizes, which lead to the three kinds of span.
+/// Calls `check` after other work of four sizes, which lead to the four kinds of span.
 template <class B, class Check>
 void after_other_work(const B& device, const Check& check) {
-  for (const Index bytes : {Index{0}, 410 * mebibyte, 2000 * mebibyte}) {
+  for (const Index bytes : {Index{0}, 410 * mebibyte, 900 * mebibyte, 2000 * mebibyte}) {
     CAPTURE(bytes);
     for (std::size_t i = 0; i < gpu::WorkingSet::memory; ++i) device.driver()->working_set().add({}, bytes);
     check();
@@ -57,11 +57,19 @@ TEST_CASE("A working set counts each operand once, and forgets old ones", "[writ
 
 TEST_CASE("A group's share of the work grows with the working set", "[writer]") {
   constexpr Index size = 256 * mebibyte;
-  CHECK(gpu::group_loop(8192, 132, {size, size, size}, size) == gpu::GroupLoop{1, 8192});
-  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 2 * size) == gpu::GroupLoop{2, 4096});
-  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 3 * size) == gpu::GroupLoop{63, 131});
-  CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 3 * size) == gpu::GroupLoop{4, 132});
-  CHECK(gpu::group_loop(8192, 132, {size / 6, size, 3 * size}, 3 * size) == gpu::GroupLoop{63, 131});
+  CHECK(gpu::group_loop(8192, 132, {size, size, size}, size, false) == gpu::GroupLoop{1, 8192});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 2 * size, false) == gpu::GroupLoop{2, 4096});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 3 * size, false) == gpu::GroupLoop{63, 131});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 3 * size, true) == gpu::GroupLoop{1, 132});
+  CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 8 * size, true) == gpu::GroupLoop{4, 132});
+  CHECK(gpu::group_loop(8192, 132, {size / 6, size, 3 * size}, 8 * size, true) == gpu::GroupLoop{63, 131});
+}
+
+TEST_CASE("A wave has no more groups than fit in a compute unit's shared memory", "[writer]") {
+  CHECK(gpu::GroupWork{}.resident_groups(1024, 256) == 4);
+  CHECK(gpu::GroupWork{.shared_bytes = 12 << 10}.resident_groups(1024, 256) == 4);
+  CHECK(gpu::GroupWork{.shared_bytes = 20 << 10}.resident_groups(1024, 256) == 2);
+  CHECK(gpu::GroupWork{.shared_bytes = 96 << 10}.resident_groups(1024, 256) == 1);
 }
 
 TEST_CASE("Groups take each run of a huge launch once, even beside those that fill up the grid", "[writer]") {

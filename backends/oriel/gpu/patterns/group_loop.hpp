@@ -15,6 +15,20 @@ inline constexpr Index least_looped_bytes = Index{32} << 20;
 inline constexpr Index within_reach = Index{400} << 20;
 inline constexpr Index nearly_within_reach = Index{576} << 20;
 
+/// What a variant knows of its own groups.
+struct GroupWork {
+  Index shared_bytes = 0;  ///< Only a tile's are worth counting.
+  /// Whether a group takes a little from each of many pages, so that no short run has its pages to itself.
+  bool is_scattered = false;
+
+  /// How many a compute unit is sure to hold, with room for `resident` invocations. One too many in a wave would run
+  /// alone afterwards, and double its time.
+  [[nodiscard]] constexpr Index resident_groups(Index resident, Index group_size) const {
+    constexpr Index shared_room = Index{48} << 10;
+    return larger_of(smaller_of(resident / group_size, shared_room / larger_of(shared_bytes, 1)), 1);
+  }
+};
+
 /// The sizes of a launch's operands that have `least_looped_bytes` or more. All are 0 if it has none.
 struct LargeOperands {
   Index least_bytes = 0;
@@ -56,8 +70,9 @@ struct GroupLoop {
   friend bool operator==(const GroupLoop&, const GroupLoop&) = default;
 };
 
-/// `at_once` groups are sure to run side by side.
-constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands& operands, Index working_set_bytes) {
+/// `at_once` groups are sure to run side by side. Without `rounds`, each takes only one run.
+constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands& operands, Index working_set_bytes,
+                               bool rounds) {
   constexpr Index page_bytes = Index{64} << 10;
 
   // Left to itself, the hardware deals out single groups best.
@@ -69,9 +84,10 @@ constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands&
   }
   // One wave, which lands on the same cores at every launch. Short runs take it through the memory as one front, which
   // is a few percent faster, unless their last round would leave many cores idle.
-  Index span = divide_up(2 * page_bytes * groups, operands.least_bytes);
-  if (!operands.suit_rounds() || round_up(groups, span * at_once) > groups + groups / 16)
-    span = divide_up(groups, at_once);
+  // Two groups may share a page for as long as the eight clusters can each hold a quarter of all pages.
+  const Index run_bytes = working_set_bytes <= 4 * within_reach ? page_bytes / 2 : 2 * page_bytes;
+  Index span = divide_up(run_bytes * groups, operands.least_bytes);
+  if (!rounds || round_up(groups, span * at_once) > groups + groups / 16) span = divide_up(groups, at_once);
   return {span, smaller_of(at_once, divide_up(groups, span))};
 }
 

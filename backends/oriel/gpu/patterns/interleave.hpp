@@ -61,11 +61,13 @@ class Interleave {
       call.integer("pixels", box.extents[0]);
       Walk walk = walk_of(box);
       walk.declare(call, specialised);
-      launcher.launch(call, group_size, divide_up(walk.items(), group_size), [&](Writer& writer) {
+      const auto write_body = [&](Writer& writer) {
         writer.share("uvec4", "tile", group_size * tile_pitch());
         return joins_ ? move_parts(walk) + "BARRIER;\n" + move_whole(walk)
                       : move_whole(walk) + "BARRIER;\n" + move_parts(walk);
-      });
+      };
+      launcher.launch(call, group_size, divide_up(walk.items(), group_size), write_body,
+                      {.shared_bytes = group_size * tile_pitch() * packet_bytes});
     });
   }
 

@@ -59,8 +59,9 @@ class Launcher {
 
   /// `write_body(Writer&)` gives the program's body, and is called only if the device has not built it yet.
   template <class WriteBody>
-  void launch(Interface& call, Index group_size, Index groups, const WriteBody& write_body) {
-    if (resident_ != 0) groups = loop_if_large(call, group_size, groups);
+  void launch(Interface& call, Index group_size, Index groups, const WriteBody& write_body,
+              const GroupWork& work = {}) {
+    if (resident_ != 0) groups = loop_if_large(call, group_size, groups, work);
     const ProgramKey key = key_of(call, group_size);
     const bool is_expected = expected_ != nullptr && expected_->key == key;
     if (!is_expected) program_ = {key, program_for(call, group_size, write_body)};
@@ -72,14 +73,15 @@ class Launcher {
 
  private:
   /// Gives how many groups to launch.
-  Index loop_if_large(Interface& call, Index group_size, Index groups) const {
+  Index loop_if_large(Interface& call, Index group_size, Index groups, const GroupWork& work) const {
     const LargeOperands operands = large_operands(call);
     if (operands.most_bytes == 0) return groups;
-    const Index at_once = larger_of(resident_ / group_size, 1) * driver_.features().compute_units;
+    const Index at_once = work.resident_groups(resident_, group_size) * driver_.features().compute_units;
     const Index working_set = rehearses() ? 0 : note_operands(call);
-    const GroupLoop loop = group_loop(groups, at_once, operands, working_set);
+    const bool rounds = operands.suit_rounds() && !work.is_scattered;
+    const GroupLoop loop = group_loop(groups, at_once, operands, working_set, rounds);
     call.loop_over_groups(groups, loop.span);
-    if (operands.suit_rounds()) call.loop_over_runs(loop.launched * loop.span);
+    if (rounds) call.loop_over_runs(loop.launched * loop.span);
     return loop.launched;
   }
 

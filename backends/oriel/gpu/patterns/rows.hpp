@@ -75,9 +75,11 @@ class RowLaunches {
     Walk walk = walk_of(box);
     walk.declare(call, schedule_.specialised);
     functions_.declare(call);
-    launcher_.launch(call, schedule_.group_size, divide_up(walk.items(), schedule_.slots()), [&](Writer& writer) {
+    const auto write_body = [&](Writer& writer) {
       return RowSource(writer, schedule_, functions_, box.count, row_end).body(walk);
-    });
+    };
+    launcher_.launch(call, schedule_.group_size, divide_up(walk.items(), schedule_.slots()), write_body,
+                     {.is_scattered = schedule_.strided});
   }
 
   void declare(Interface& call, const Box& box, const Duties& duties) const {

@@ -39,10 +39,12 @@ class Transpose {
       call.integer("columns", box.extents[1]);
       Walk walk = walk_of(box);
       walk.declare(call, specialised);
-      launcher.launch(call, group_size, walk.items(), [&](Writer& writer) {
+      const auto write_body = [&](Writer& writer) {
         writer.share("uint", "tile", tile_words());
         return body(walk);
-      });
+      };
+      launcher.launch(call, group_size, walk.items(), write_body,
+                      {.shared_bytes = 4 * tile_words(), .is_scattered = true});
     });
   }
 
