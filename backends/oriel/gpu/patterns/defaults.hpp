@@ -29,6 +29,7 @@ struct Defaults {
   Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
   Sizes short_rows = rows;                   ///< Large work of one input, on rows that one such group holds.
   Sizes stacking{merging.group_size, 1, merging.resident};  ///< Large copies, with so many packets of each part.
+  Sizes narrow_merging = merging;                           ///< To elements of under four bytes.
 };
 
 /// A row of the table. What it leaves empty matches anything.
@@ -48,7 +49,7 @@ inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
                                                       {128, 2}, {256, 32}, {128, 2}}},
     // The same. Through GLES, large work on small pages needs groups that loop: see group_loop.hpp.
     {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 1024}, {256, 1, 1024}, {512, 4, 1024}, {1024, 4}, {256, 8, 1024}, 1 << 17,
-                                                      {512, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {768, 2, 1024}}},
+                                                      {512, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {768, 2, 1024}, {256, 1, 1024}}},
     // Unmeasured. Arm advises groups of up to 64, and smaller ones where there is a barrier.
     {GpuVendor::Arm,      "", "", {},                {{ 64, 1}, {  64, 1}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  8}, 1 << 13}},
     // Unmeasured. Adreno's waves have 64 or 128 invocations, and share one register file.

@@ -99,7 +99,9 @@ class MapPlan : public Plan {
       whole_inputs += is_whole ? 1 : 0;
     }
     const bool streaming = streams(variant());
-    return streaming && whole_inputs > 1 ? defaults_for(driver()).merging : elementwise_defaults(driver(), streaming);
+    if (!streaming || whole_inputs <= 1) return elementwise_defaults(driver(), streaming);
+    const Defaults defaults = defaults_for(driver());
+    return size_of(space.operands[0].type) < 4 ? defaults.narrow_merging : defaults.merging;
   }
 
   template <Formula F>
