@@ -134,7 +134,7 @@ TEST_CASE("a large softmax of a fusion gives the bits of its windows, whether or
 }
 
 TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {
-  for (const Index columns : {301, 1031, 8192}) {
+  for (const Index columns : {37, 131, 301, 1031, 8192}) {
     const Padded<float> weights(2, columns, 0);
     const auto scale = weights.view().select(0, 0);
     const auto bias = weights.view().select(0, 1);

@@ -77,7 +77,7 @@ class RowBlocks {
   [[nodiscard]] bool pipelines() const {
     const bool crowded = streams() && last_stage() > 0 && length_ > 2048 && core_kind() == CoreKind::zen5;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
-           length_ >= 4 * along_step && !crowded;
+           length_ >= (is_in_memory() ? 4 * along_step : long_stored_row) && !crowded;
   }
 
   void run_pipeline() {
@@ -90,9 +90,9 @@ class RowBlocks {
   }
 
   [[nodiscard]] bool drains() const {
-    return streams() && job_.load == nullptr && job_.finish != nullptr && job_.keeping == Keeping::scratch &&
-           last_stage() == 1 && length_ >= 8 * along_step && operands_[0].column_step == 4 &&
-           operands_[1].column_step == 4;
+    return streams() && !job_.across && job_.load == nullptr && job_.finish != nullptr &&
+           job_.keeping == Keeping::scratch && last_stage() == 1 && length_ >= 8 * along_step &&
+           operands_[0].column_step == 4 && operands_[1].column_step == 4;
   }
 
   /// As `run_whole` on one row after another, but the last pass of each is part of the next one's second.
@@ -187,10 +187,11 @@ class RowBlocks {
   /// Says where the piece's first values are: in the input itself if the passes can read that, and otherwise in
   /// `buffer`.
   [[gnu::noinline]] Tile load(const Tile& buffer) {
-    if (reads_in_place() && (!job_.across || rows_ % across_group == 0)) return piece_of(job_.outputs);
-    // The lanes past the last row compute too, and leftovers in them could be slow subnormals.
-    for (Index at = 0; job_.across && rows_ % across_group != 0 && at < count_; ++at)
-      std::memset(buffer.row<float>(at) + (rows_ & -across_group), 0, sizeof(float) * across_group);
+    // A pass across would go down a plane in strides, before the hardware has found its pages. A copy reads it in
+    // order.
+    const bool strides =
+        job_.across && is_in_memory() && patch_rows_ <= block_rows_ && 4 * rows_ * count_ >= page_bytes;
+    if (reads_in_place() && !strides) return piece_of(job_.outputs);
     tiles_[0] = buffer;
     for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
     if (job_.load != nullptr) {
@@ -214,8 +215,10 @@ class RowBlocks {
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
   /// input. Both directions are then busy all the time, as they are in a copy.
   [[nodiscard]] bool crosses() const {
+    const bool pays =
+        looking_ahead_pays() || (is_in_memory() && length_ < long_stored_row && core_kind() == CoreKind::zen);
     return direct_ && job_.keeping == Keeping::scratch && length_ <= block_floats / 4 && job_.load_tensors > 0 &&
-           !streams() && looking_ahead_pays();
+           !streams() && pays;
   }
 
   /// The last stage is the busiest, so the next block arrives during it. So does this block's output, unless the loop
@@ -245,15 +248,14 @@ class RowBlocks {
   }
 
   [[gnu::noinline]] void settle(Index stage, const float* totals, Index length) {
-    job_.passes->settle[stage](settled(stage), totals + stage * most_block_rows,
-                               round_up(rows_, job_.across ? across_group : 1), length, job_.scalars);
+    job_.passes->settle[stage](settled(stage), totals + stage * most_block_rows, rows_, length, job_.scalars);
   }
 
   [[gnu::noinline]] void finish(const Tile& values) {
     if (job_.store == nullptr) return;
     if (direct_) return job_.direct->store(make_store_pass(values));
     const Tile output = piece_of(0);
-    if (job_.finish != nullptr && output.column_step == 4) {
+    if (job_.finish != nullptr && output.column_step == 4 && (!job_.across || rows_ <= 8 * Floats::lanes)) {
       Pass pass = make_pass(values, output, settled(last_stage()));
       pass.streaming = streams();
       return job_.finish(pass);
@@ -300,6 +302,8 @@ class RowBlocks {
     return job_.load == nullptr && oriented(operands_[job_.outputs]).column_step == 4;
   }
   [[nodiscard]] bool streams() const { return traffic_ == Traffic::streamed; }
+  /// Whether the job is beyond the caches, even if its rows are too short to stream.
+  [[nodiscard]] bool is_in_memory() const { return job_.traffic == Traffic::streamed; }
   [[nodiscard]] Index last_stage() const { return job_.passes->stage_count - 1; }
   Tile scratch() { return Tile::of(scratch_.data() + scratch_start_, pitch_); }
   float* settled(Index stage) { return settled_.data() + stage * most_block_rows; }

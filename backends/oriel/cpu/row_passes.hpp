@@ -18,7 +18,7 @@ struct Drain {
 };
 
 /// One pass over `rows` rows of `length`. Along the rows, each is a row of the tiles. Across them, each is a column, so
-/// that a lane works on a row of its own; `rows` is then rounded up to a multiple of `across_group`.
+/// that a lane works on a row of its own; `to` then has room for whole vectors.
 struct Pass {
   Tile from;
   Tile to;  ///< Where the values go. It may be `from`.
@@ -118,6 +118,19 @@ class PassesOf {
     }
   }
 
+  /// The same across a few rows, whose elements lie too close together for a loop along them to pay.
+  [[gnu::flatten]] static void finish_across(const Pass& given) {
+    const Pass pass = given;
+    const auto k = splat<P::scalar_count>(pass.scalars);
+    for (Index row = 0; row < pass.rows; row += lanes) {
+      const Floats settled = load(pass.settled + row);
+      for (Index at = 0; at < pass.length; ++at) {
+        const Floats value = advanced<P, last + 1>(load(pass.from.row<const float>(at) + row), settled, k.data());
+        store_up_to(pass.to.row<float>(at) + row, value, pass.rows - row);
+      }
+    }
+  }
+
   /// Advances by the stage before and reduces. With `Keeps`, it stores the values.
   template <Index S, bool Keeps = (S > 0)>
   [[gnu::flatten]] static void reduce_along(const Pass& given) {
@@ -207,30 +220,36 @@ class PassesOf {
 
   template <Index S>
   [[gnu::flatten]] static void reduce_across(const Pass& given) {
-    using Stage = StageOf<P, S>;
     const Pass pass = given;
     const auto k = splat<P::scalar_count>(pass.scalars);
-    for (Index row = 0; row < pass.rows; row += across_group) {
-      Array<Floats, 2> settled{};
-      if (S > 0) settled = {{load(pass.settled + row), load(pass.settled + row + lanes)}};
-      Array<Floats, 2> totals{{Stage::identity, Stage::identity}};
-      for (Index at = 0; at < pass.length;) {
-        Array<Floats, 2> sums{{Stage::identity, Stage::identity}};
-        for (const Index end = smaller_of(at + terms_per_block, pass.length); at < end; ++at) {
-          if (S == last) fetch_next<across_group>(pass, at, row);
+    Index row = 0;
+    for (; row + across_group <= pass.rows; row += across_group) reduce_lanes<S, 2>(pass, row, lanes, k.data());
+    for (; row < pass.rows; row += lanes) reduce_lanes<S, 1>(pass, row, pass.rows - row, k.data());
+  }
+
+  /// Takes `Vectors` of rows from `row` on, each with up to `count` of them.
+  template <Index S, Index Vectors>
+  [[gnu::always_inline]] static void reduce_lanes(const Pass& pass, Index row, Index count, const Floats* k) {
+    using Stage = StageOf<P, S>;
+    Array<Floats, 2> settled{};
+    if (S > 0) settled = {{load(pass.settled + row), load(pass.settled + row + (Vectors - 1) * lanes)}};
+    Array<Floats, 2> totals{{Stage::identity, Stage::identity}};
+    for (Index at = 0; at < pass.length;) {
+      Array<Floats, 2> sums{{Stage::identity, Stage::identity}};
+      for (const Index end = smaller_of(at + terms_per_block, pass.length); at < end; ++at) {
+        if (S == last) fetch_next<Vectors * lanes>(pass, at, row);
 #pragma GCC unroll 2
-          for (Index i = 0; i < 2; ++i) {
-            const Floats value =
-                advanced<P, S>(load(pass.from.row<const float>(at) + row + i * lanes), settled[i], k.data());
-            store(pass.to.row<float>(at) + row + i * lanes, value);
-            sums[i] = Stage::combine(sums[i], Stage::term(value, k.data()));
-          }
+        for (Index i = 0; i < Vectors; ++i) {
+          const Floats values = load_up_to(pass.from.row<const float>(at) + row + i * lanes, count);
+          const Floats value = advanced<P, S>(values, settled[i], k);
+          store(pass.to.row<float>(at) + row + i * lanes, value);
+          sums[i] = Stage::combine(sums[i], Stage::term(value, k));
         }
-        totals = {{Stage::combine(totals[0], sums[0]), Stage::combine(totals[1], sums[1])}};
       }
-      store(pass.totals + row, totals[0]);
-      store(pass.totals + row + lanes, totals[1]);
+      totals = {{Stage::combine(totals[0], sums[0]), Stage::combine(totals[1], sums[1])}};
     }
+    store(pass.totals + row, totals[0]);
+    if (Vectors == 2) store(pass.totals + row + lanes, totals[1]);
   }
 
   template <Index S>

@@ -6,6 +6,9 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
+/// Shorter rows are stored by a plain loop, with no streaming and no regard to alignment.
+inline constexpr Index long_stored_row = 256;
+
 /// The last stage's advance and then `store`, as one formula. Its first tensor holds each row's settled total.
 template <RowProgram P, Formula E>
 struct FinishAndStore {
@@ -72,10 +75,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       const auto run = [&](const float* from, const Types*... tensors) {
         const auto compute = [&](Index at, Index vector, auto read) __attribute__((flatten)) {
           at += vector * Floats::lanes;
-          Floats value = StageOf<P, 0>::advance(read(from + at), settled[0], k());
-          if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k());
-          const Array<Floats, sizeof...(Types)> values{{read(tensors + at)...}};
-          return formula_(values.data(), constants_.data(), value);
+          return finished(settled, read(from + at), read(tensors + at)...);
         };
         Out* out = pass_.tiles[0].row<Out>(row);
         produce<4>(
@@ -89,7 +89,37 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       run(pass_.tiles[1].row<const float>(row), pass_.tiles[2 + I].row<const Types>(row)...);
     }
 
+    /// `produce` would take longer to set out on each of them.
+    template <std::size_t... I>
+    void store_short_rows(std::index_sequence<I...> /*tensors*/) const {
+      const auto run = [&](Tile out, Tile from, auto... tensors) __attribute__((flatten)) {
+        for (Index row = 0; row < pass_.rows; ++row) {
+          const Array<Floats, 2> settled{{pass_.settled[0][row], pass_.settled[last][row]}};
+          const auto put = [&](Index at, Index count) __attribute__((always_inline)) {
+            const Floats result = finished(settled, load_up_to(from.row<const float>(row) + at, count),
+                                           load_up_to(tensors.template row<const Types>(row) + at, count)...);
+            store_up_to(out.row<Out>(row) + at, result, count);
+          };
+          for (Index at = 0; pass_.next.at != nullptr && at < pass_.length; at += cache_line / 4)
+            prefetch<cache_line>(pass_.next.row<const float>(row) + at);
+          Index at = 0;
+#pragma GCC unroll 1
+          for (; at + Floats::lanes <= pass_.length; at += Floats::lanes) put(at, Floats::lanes);
+          if (at < pass_.length) put(at, pass_.length & (Floats::lanes - 1));
+        }
+      };
+      run(pass_.tiles[0], pass_.tiles[1], pass_.tiles[2 + I]...);
+    }
+
    private:
+    [[nodiscard, gnu::always_inline]] Floats finished(const Array<Floats, 2>& settled, Floats value,
+                                                      auto... tensors) const {
+      value = StageOf<P, 0>::advance(value, settled[0], k());
+      if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k());
+      const Array<Floats, sizeof...(Types)> values{{tensors...}};
+      return formula_(values.data(), constants_.data(), value);
+    }
+
     StorePass pass_;
     E formula_;
     Array<Floats, E::scalar_count> constants_;
@@ -99,6 +129,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
 
   [[gnu::flatten]] static void store(const StorePass& pass) {
     const Storer storer(pass);
+    if (pass.length < long_stored_row) return storer.store_short_rows(each_tensor);
     for (Index row = 0; row < pass.rows; ++row) {
       const auto* next = pass.next.row<const float>(row);
       const auto fetch_next = [next](Index at) {

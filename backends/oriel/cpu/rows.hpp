@@ -36,12 +36,17 @@ constexpr Index longest_transposed(const Space& space) {
          lie_side_by_side(problem.space);
 }
 
+/// Whether so many rows would leave few lanes idle.
+constexpr bool fill_lanes(Index rows) {
+  return rows >= across_group || (rows >= Floats::lanes && 4 * rows >= 3 * round_up(rows, Floats::lanes));
+}
+
 inline constexpr SelectionTable rows_table{
     // Too few rows to fill the lanes. A plain reduction, whose output has no stride along them, goes across sooner.
     rule(RowsVariant::bundled, "bundled",
          [](const RowsProblem& problem) {
            const Space& space = problem.space;
-           return problem.length() > block_floats / 64 && space.inner_extent(1) < across_group &&
+           return problem.length() > block_floats / 64 && !fill_lanes(space.inner_extent(1)) &&
                   (space.inner_stride(0) != 0 || !goes_across(problem)) && lie_side_by_side(space);
          }),
     rule(RowsVariant::across, "across",
@@ -136,6 +141,9 @@ class RowsPlan {
     }
     if constexpr (is_plain_store<Out, P, E> && !is_across(Only)) {
       if (!job.across) job.finish = PassesOf<P>::finish_along;
+    }
+    if constexpr (is_plain_store<Out, P, E> && P::stage_count == 2 && (Only == any_variant || is_across(Only))) {
+      if (job.across) job.finish = PassesOf<P>::finish_across;
     }
     if constexpr (P::writes_elements && E::tensor_count > 0 && !is_across(Only)) {
       if (!job.across) job.direct = &DirectStoreOf<P, Out, E>::passes;

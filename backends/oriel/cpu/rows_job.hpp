@@ -31,7 +31,7 @@ struct RowsJob {
   /// A `FinishAndStore`, or null if the program writes no elements. The tensors that it stores with follow those of
   /// `load`.
   const Mapper* store = nullptr;
-  void (*finish)(const Pass&) = nullptr;  ///< A shorter way to do the same along adjacent floats, if there is one.
+  void (*finish)(const Pass&) = nullptr;  ///< A shorter way to do the same into adjacent floats, if there is one.
   const DirectStore* direct = nullptr;    ///< The same, for a program that stores through a formula.
   const void* formula = nullptr;          ///< That formula.
   const float* formula_scalars = nullptr;

@@ -70,6 +70,20 @@ TEST_CASE("Row kernels take short rows with only a few neighbours", "[rows]") {
   }
 }
 
+TEST_CASE("Rows side by side are right for any count of whole and partial vectors", "[rows]") {
+  for (const Instance& instance : instances(row_kernels())) {
+    Sample sample(instance, 61, 3);
+    for (const Index neighbours : {4, 7, 8, 12, 16, 24, 25, 40, 64, 67, 130}) {
+      for (const Index length : {19, 531}) {
+        if (!sample.next()) continue;
+        Call call = row_call(instance, dense({2, length, neighbours}), {.axis = 1});
+        verify_in_windows(call);
+        if (put_in_place(call)) verify(call);
+      }
+    }
+  }
+}
+
 TEST_CASE("Row kernels take many short rows, and a few long ones side by side", "[rows]") {
   const std::vector<std::pair<Sizes, Index>> shapes{{{531, 5}, 1},  {{277, 10}, 1},  {{67, 21}, 1},
                                                     {{131, 31}, 1}, {{131, 33}, 1},  {{4201, 2}, 0},
