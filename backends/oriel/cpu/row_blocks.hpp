@@ -77,7 +77,7 @@ class RowBlocks {
   [[nodiscard]] bool pipelines() const {
     const bool crowded = streams() && last_stage() > 0 && length_ > 2048 && core_kind() == CoreKind::zen5;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
-           length_ >= (is_in_memory() ? 4 * along_step : long_stored_row) && !crowded;
+           length_ >= (traffic_ == Traffic::cached ? long_stored_row : 4 * along_step) && !crowded;
   }
 
   void run_pipeline() {
@@ -189,8 +189,8 @@ class RowBlocks {
   [[gnu::noinline]] Tile load(const Tile& buffer) {
     // A pass across would go down a plane in strides, before the hardware has found its pages. A copy reads it in
     // order.
-    const bool strides =
-        job_.across && is_in_memory() && patch_rows_ <= block_rows_ && 4 * rows_ * count_ >= page_bytes;
+    const bool strides = job_.across && job_.traffic == Traffic::streamed && patch_rows_ <= block_rows_ &&
+                         4 * rows_ * count_ >= page_bytes;
     if (reads_in_place() && !strides) return piece_of(job_.outputs);
     tiles_[0] = buffer;
     for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
@@ -215,8 +215,8 @@ class RowBlocks {
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
   /// input. Both directions are then busy all the time, as they are in a copy.
   [[nodiscard]] bool crosses() const {
-    const bool pays =
-        looking_ahead_pays() || (is_in_memory() && length_ < long_stored_row && core_kind() == CoreKind::zen);
+    const bool pays = looking_ahead_pays() ||
+                      (traffic_ != Traffic::cached && length_ < long_stored_row && core_kind() == CoreKind::zen);
     return direct_ && job_.keeping == Keeping::scratch && length_ <= block_floats / 4 && job_.load_tensors > 0 &&
            !streams() && pays;
   }
@@ -302,8 +302,6 @@ class RowBlocks {
     return job_.load == nullptr && oriented(operands_[job_.outputs]).column_step == 4;
   }
   [[nodiscard]] bool streams() const { return traffic_ == Traffic::streamed; }
-  /// Whether the job is beyond the caches, even if its rows are too short to stream.
-  [[nodiscard]] bool is_in_memory() const { return job_.traffic == Traffic::streamed; }
   [[nodiscard]] Index last_stage() const { return job_.passes->stage_count - 1; }
   Tile scratch() { return Tile::of(scratch_.data() + scratch_start_, pitch_); }
   float* settled(Index stage) { return settled_.data() + stage * most_block_rows; }
