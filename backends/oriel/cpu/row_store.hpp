@@ -6,7 +6,7 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// Shorter rows are stored by a plain loop, with no streaming and no regard to alignment.
+/// A block of shorter rows is stored by a plain loop, with no streaming and no regard to alignment.
 inline constexpr Index long_stored_row = 256;
 
 /// The last stage's advance and then `store`, as one formula. Its first tensor holds each row's settled total.
