@@ -174,7 +174,7 @@ void check_interleave() {
     interleave<Size, Count>(whole, parts.data(), elements);
     CHECK(woven());
     scramble();
-    deinterleave<Size, Count>(parts.data(), whole, elements);
+    deinterleave<Size, Count>(parts.data(), whole, elements, [](auto...) {});
     CHECK(woven());
   }
 }

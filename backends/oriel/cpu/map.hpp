@@ -58,11 +58,21 @@ class MapPlan {
   }
 
  private:
+  [[nodiscard]] Traffic choose_traffic(const Space& space, const Address* addresses, Index output) const {
+    if (output < distant_bytes) return Traffic::cached;
+    // Inputs that are larger than the output push it out of the cache sooner.
+    Index inputs = 0;
+    for (Index i = 1; i < space.operand_count; ++i) inputs += smaller_of(bytes_in(space, i), 2 * streamed_bytes);
+    const Traffic traffic = traffic_of(space, addresses, larger_of(output, (output + inputs) / 2), workers_.get());
+    // With more inputs, taking turns makes too many places for the hardware to follow.
+    const Index most_inputs = output >= 3 * streamed_bytes && core_kind() == CoreKind::zen4 ? 1 : 2;
+    const bool may_turn = output >= streamed_bytes / 2 && space.operand_count <= 1 + most_inputs;
+    return may_turn ? in_turns_where_it_pays(traffic) : traffic;
+  }
+
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
-    const Index bytes = space.count() * size_of(space.operands[0].type);
-    Traffic traffic = traffic_of(space, addresses, workers_.get());
-    // With more than two inputs, taking turns makes too many places for the hardware to follow.
-    if (bytes >= streamed_bytes / 2 && space.operand_count <= 3) traffic = in_turns_where_it_pays(traffic);
+    const Index bytes = bytes_in(space, 0);
+    const Traffic traffic = choose_traffic(space, addresses, bytes);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

@@ -11,7 +11,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 struct ElementMover {
   Index size;
   void (*copy)(Tile to, Tile from, Index rows, Index columns);
-  void (*unweave)(Array<std::byte*, 4> parts, const std::byte* whole, Index count, Index elements);
+  void (*unweave)(Array<std::byte*, 4> parts, const std::byte* whole, Index count, Index elements, bool prefetches);
 };
 
 template <class... Types>
@@ -137,7 +137,7 @@ class Mapper {
   /// Copies a block of input `first` to a dense buffer, and with it any channels that lie between its elements, to the
   /// buffers that follow `room` apart. Says how many inputs that were.
   [[gnu::noinline]] Index stage_inputs(const Tile& buffer, Index room, const Tile* block, Index first, Index rows,
-                                       Index columns) const {
+                                       Index columns, bool prefetches) const {
     const ElementMover& mover = movers_[first];
     const Index channels = channels_from(block, first);
     Tile pixels = block[first];
@@ -151,7 +151,7 @@ class Mapper {
       Array<std::byte*, 4> parts{};
       for (Index i = 0; i < channels; ++i)
         parts[(block[first + i].at - pixels.at) / mover.size] = buffer.from(row, 0).at + i * room;
-      mover.unweave(parts, pixels.from(row, 0).at, pixels.column_step / mover.size, columns);
+      mover.unweave(parts, pixels.from(row, 0).at, pixels.column_step / mover.size, columns, prefetches);
     }
     return channels;
   }
@@ -199,7 +199,8 @@ class Mapper {
           const Tile buffer{stage.data() + i * room, across * size, size};
           // An input that is the same in every row is already there from the block above.
           const bool known = row != 0 && tiles[i].row_step == 0 && across == columns && !streaming;
-          if (i >= filled && !known) filled = i + stage_inputs(buffer, room, block.data(), i, down, across);
+          if (i >= filled && !known)
+            filled = i + stage_inputs(buffer, room, block.data(), i, down, across, traffic == Traffic::streamed);
           block[i] = buffer;
         }
         run_loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);

@@ -215,8 +215,8 @@ class RowBlocks {
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
   /// input. Both directions are then busy all the time, as they are in a copy.
   [[nodiscard]] bool crosses() const {
-    const bool pays = looking_ahead_pays() ||
-                      (traffic_ != Traffic::cached && length_ < long_stored_row && core_kind() == CoreKind::zen);
+    const bool pays =
+        looking_ahead_pays() || (traffic_ != Traffic::cached && length_ < long_stored_row && is_early_zen(core_kind()));
     return direct_ && job_.keeping == Keeping::scratch && length_ <= block_floats / 4 && job_.load_tensors > 0 &&
            !streams() && pays;
   }

@@ -185,7 +185,8 @@ class RowsPlan {
   template <class Runner>
   [[gnu::noinline]] void run_job(RowsJob& job, const Space& space, const Address* addresses) const {
     job.rows_type = space.operands[job.outputs - 1].type;
-    job.traffic = traffic_of(space, addresses, workers_.get(), /*hides=*/job.direct == nullptr);
+    job.traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
+                             /*hides=*/job.direct == nullptr);
     if (job.traffic == Traffic::streamed && job.keeping == Keeping::output) job.traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
     const bool keeps_up = job.traffic == Traffic::distant || !looking_ahead_pays();

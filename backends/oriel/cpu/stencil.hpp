@@ -58,7 +58,7 @@ class StencilPlan {
   [[gnu::noinline]] void run_rows(void (*slide)(const StencilRows&), const StencilProblem& part,
                                   const Bindings& bindings) const {
     const Space& space = part.space;
-    const Traffic traffic = traffic_of(space, bindings.addresses, workers_.get());
+    const Traffic traffic = traffic_of(space, bindings.addresses, bytes_in(space, 0), workers_.get());
     const Tiling tiling(space, bindings.addresses, space.rank - 2);
     tiling.visit(workers_.get(), 4 * space.count(), true, [&](const Patch& patch) {
       slide({tiling.tile(0, patch), tiling.tile(1, patch), patch.rows, patch.columns, part.reaches[0].radius,

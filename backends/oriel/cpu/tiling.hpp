@@ -160,9 +160,19 @@ class Tiling {
   Index layers_;  // The size of a short axis between the rows and the columns, or 1.
 };
 
-/// For a pattern whose output is operand 0. In place, an input brings the output's lines into the cache anyway.
-inline Traffic traffic_of(const Space& space, const Address* addresses, const Workers* workers, bool hides = false) {
-  const Traffic traffic = traffic_for(space.count() * size_of(space.operands[0].type), workers, hides);
+/// Of an operand's elements. Where it is broadcast, each counts once.
+constexpr Index bytes_in(const Space& space, Index operand) {
+  const Access& access = space.operands[operand];
+  Index bytes = size_of(access.type);
+  for (Index axis = 0; axis < space.rank; ++axis) bytes *= access.strides[axis] != 0 ? space.extents[axis] : 1;
+  return bytes;
+}
+
+/// For a pattern whose output is operand 0, and counts as `bytes`. In place, an input brings the output's lines into
+/// the cache anyway.
+inline Traffic traffic_of(const Space& space, const Address* addresses, Index bytes, const Workers* workers,
+                          bool hides = false) {
+  const Traffic traffic = traffic_for(bytes, workers, hides);
   for (Index i = 1; traffic == Traffic::streamed && i < space.operand_count; ++i) {
     if (addresses[i].host() == addresses[0].host()) return Traffic::distant;
   }

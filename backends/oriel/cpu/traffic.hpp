@@ -35,7 +35,7 @@ inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hide
 
 /// For a light loop. A core that gains nothing by its prefetches may gain by turns, even in the last-level cache.
 inline Traffic in_turns_where_it_pays(Traffic traffic) {
-  return traffic == Traffic::distant && core_kind() == CoreKind::zen ? Traffic::in_turns : traffic;
+  return traffic == Traffic::distant && is_early_zen(core_kind()) ? Traffic::in_turns : traffic;
 }
 
 /// The bytes from `pointer` up to the next multiple of `alignment`.
@@ -92,7 +92,7 @@ class Quarters {
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
   [[gnu::noinline]] static Index turns_in(Index quarter) {
     const CoreKind core = core_kind();
-    return core == CoreKind::zen5 || (core == CoreKind::zen && quarter < 128) ? 0 : skewed(quarter);
+    return core == CoreKind::zen5 || (is_early_zen(core) && quarter < 128) ? 0 : skewed(quarter);
   }
 
   /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See

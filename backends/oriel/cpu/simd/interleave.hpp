@@ -184,15 +184,19 @@ void interleave(std::byte* whole, const std::byte* const* parts, Index elements,
   }
 }
 
-/// `parts[p][i] = whole[i * Count + p]` for `i < elements`. `Count` is 2, 3 or 4.
-template <Index Size, Index Count>
-void deinterleave(std::byte* const* parts, const std::byte* whole, Index elements) {
+/// `parts[p][i] = whole[i * Count + p]` for `i < elements`. `Count` is 2, 3 or 4. `alongside(place, size)` follows each
+/// step, with a `std::integral_constant` for the bytes that it has read there.
+template <Index Size, Index Count, class Alongside>
+void deinterleave(std::byte* const* parts, const std::byte* whole, Index elements, Alongside alongside) {
   using W = Weave<Size, Count>;
   std::byte* to[std::size_t{Count}];
 #pragma GCC unroll 4
   for (Index p = 0; p < Count; ++p) to[p] = parts[p];
   if (elements >= W::step) {
-    cover(elements, W::step, [&](Index i) { W::split(to, i * Size, whole + i * Count * Size); });
+    cover(elements, W::step, [&](Index i) {
+      W::split(to, i * Size, whole + i * Count * Size);
+      alongside(whole + i * Count * Size, std::integral_constant<Index, W::step * Count * Size>{});
+    });
   } else {
     for (Index i = 0; i < elements * Count; ++i)
       std::memcpy(parts[i % Count] + i / Count * Size, whole + i * Size, Size);
