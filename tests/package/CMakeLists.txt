@@ -59,6 +59,8 @@ if(ORIEL_ALL_TESTS AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_matrix_test(clang14_23 clang++-14 8 "-std=c++2b -O2 -march=native")
   add_matrix_test(newest_clang_20 ${newest_clang} 8 "-std=c++20 -O0")
   add_matrix_test(newest_clang_23 ${newest_clang} 14 "-std=c++23 -O0 -march=x86-64-v3")
+  # g++ warns of paths that its own vectoriser makes.
+  add_matrix_test(gcc_vectorised g++-12 8 "-std=c++20 -O3 -march=x86-64-v3")
   # The sanitizer's checks open paths that g++ then warns of.
   add_matrix_test(gcc_undefined g++-12 8 "-std=c++20 -O2 -fsanitize=undefined -fno-sanitize-recover=all")
 

@@ -60,6 +60,16 @@ TEST_CASE("Some dozens of rows are right by a wide B that is copied in narrow bl
   }
 }
 
+TEST_CASE("Some dozens of rows are right by large weights that lie along K", "[gemm][large]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 5);
+    for (const Index rows : {16, 29, 77}) {
+      if (sample.next())
+        verify_in_windows(gemm_call(instance, dense({rows, 403}), transposed({403, 661}), dense({rows, 661})));
+    }
+  }
+}
+
 TEST_CASE("Batches of tiny products are right", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 29);

@@ -68,11 +68,12 @@ struct FactorType {
 
   [[nodiscard]] bool is_float() const { return size == 4; }
 
-  /// `gather` for a part of a factor of `elements`. Zen 5 cannot follow all the runs of a large one that lies
+  /// `gather` for a part of a factor of `elements`. Zen 4 and 5 cannot follow all the runs of a large one that lies
   /// transposed, so there it goes a few columns at a time, each group after a prefetch of the next.
   void gather_part(Tile to, Tile from, Index rows, Index columns, Index elements) const {
     const bool strays = from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size;
-    if (!strays || core_kind() != CoreKind::zen5) return gather(to, from, rows, columns);
+    if (!strays || (core_kind() != CoreKind::zen4 && core_kind() != CoreKind::zen5))
+      return gather(to, from, rows, columns);
     constexpr Index group = 16;
     for (Index left = 0; left < columns; left += group) {
       for (Index column = left + group; column < left + 2 * group; ++column) {

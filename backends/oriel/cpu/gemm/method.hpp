@@ -50,17 +50,24 @@ struct GemmOutline {
     const bool gains = columns <= few_rows ? rows > columns && repays
                                            : rows > few_rows && space.inner_stride(GemmProblem::output, row_axis) == 1;
     const auto size = [&](Index operand) { return size_of(space.operands[operand].type); };
-    if (gains && !cpu::has_panels(problem)) {
-      return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, size(GemmProblem::a), false, true};
-    }
-    return {rows,
-            columns,
-            problem.depth,
-            problem.b_depth_stride,
-            space.inner_stride(GemmProblem::b),
-            size(GemmProblem::b),
-            cpu::has_panels(problem),
-            false};
+    const GemmOutline given{rows,
+                            columns,
+                            problem.depth,
+                            problem.b_depth_stride,
+                            space.inner_stride(GemmProblem::b),
+                            size(GemmProblem::b),
+                            cpu::has_panels(problem),
+                            false};
+    if (given.has_panels || !(gains || given.has_cheaper_a())) return given;
+    return {columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, size(GemmProblem::a), false, true};
+  }
+
+  /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
+  /// do. That saves about a dozen rows' time, but the rows must then nearly fill their vectors.
+  [[nodiscard]] constexpr bool has_cheaper_a() const {
+    if (b_depth_stride != 1 || rows < 16 || rows > 128 || columns < 4 * rows) return false;
+    if (depth < geometry.depth || columns < (Index{1} << 18) / depth || (b_size != 4 && suits_dots())) return false;
+    return round_up(rows, Floats::lanes) - rows <= smaller_of(rows / 8, 5);
   }
 
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth.

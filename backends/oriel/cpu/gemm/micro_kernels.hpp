@@ -245,6 +245,19 @@ class RegisterTile {
     }
   }
 
+  /// With a broadcast of its own for each multiply-add, the tile would be a third slower.
+  template <class ElementOfA>
+  static void step(Sums& sums, const std::byte* b, Index /*panel_step*/,
+                   ElementOfA a) requires(Step == TileStep::vectors && Vectors == 1 && Floats::lanes == 16) {
+    const Floats across = load(static_cast<const T*>(static_cast<const void*>(b)));
+#pragma GCC unroll 12
+    for (Index row = 0; row < Rows; ++row) {
+      asm volatile("vfmadd231ps {%2%{1to16%}, %1, %0|%0, %1, %2%{1to16%}}"
+                   : "+v"(sums[row].native)
+                   : "v"(across.native), "m"(a(row)));
+    }
+  }
+
   template <class ElementOfA>
   static void step(Sums& sums, const std::byte* b, Index panel_step, ElementOfA a) {
     Array<Floats, Vectors> across;

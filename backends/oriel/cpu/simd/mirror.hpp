@@ -19,7 +19,9 @@ class Mirror {
       const Index first = reverses_pixels ? bytes - (i + 1) * pixel_ : i * pixel_;
       for (Index channel = 0; channel < channels; ++channel) {
         const Index source = first + (reverses_channels ? channels - 1 - channel : channel) * Size;
-        for (Index part = 0; part < Size; ++part) sources_[place++] = static_cast<std::uint8_t>(source + part);
+        // Without the mask, g++ at -O3 warns of stores past the end, in a vectorised loop that never runs.
+        for (Index part = 0; part < Size; ++part)
+          sources_[place++ & (bytes - 1)] = static_cast<std::uint8_t>(source + part);
       }
     }
   }
