@@ -77,7 +77,12 @@ class RowBlocks {
   [[nodiscard]] bool pipelines() const {
     const bool crowded = streams() && last_stage() > 0 && length_ > 2048 && core_kind() == CoreKind::zen5;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
-           length_ >= (traffic_ == Traffic::cached ? long_stored_row : 4 * along_step) && !crowded;
+           length_ >= shortest_pipelined() && !crowded;
+  }
+
+  [[nodiscard]] Index shortest_pipelined() const {
+    if (traffic_ == Traffic::cached) return long_stored_row;
+    return core_kind() == CoreKind::zen4 ? smaller_of(4 * along_step, 128) : 4 * along_step;
   }
 
   void run_pipeline() {
@@ -215,8 +220,8 @@ class RowBlocks {
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
   /// input. Both directions are then busy all the time, as they are in a copy.
   [[nodiscard]] bool crosses() const {
-    const bool pays =
-        looking_ahead_pays() || (traffic_ != Traffic::cached && length_ < long_stored_row && is_early_zen(core_kind()));
+    const bool pays = looking_ahead_pays() ||
+                      (traffic_ != Traffic::cached && length_ < long_stored_row && core_kind() == CoreKind::zen);
     return direct_ && job_.keeping == Keeping::scratch && length_ <= block_floats / 4 && job_.load_tensors > 0 &&
            !streams() && pays;
   }

@@ -117,7 +117,8 @@ class BlockedProduct {
     if (!b_.copies()) return prefetches() ? heap_room.b / 2 : heap_room.b;
     // Factors that almost fit in the cache are cheap to read again, and a large copy would push them out.
     const bool near = larger_of(product_.rows, product_.columns) * job_.depth <= 2 * heap_room.b;
-    return near ? smaller_of(room.b, heap_room.b / 4) : room.b;
+    // An A that is copied would be copied again for each block.
+    return near && !copies_a_ ? smaller_of(room.b, heap_room.b / 4) : room.b;
   }
 
   [[nodiscard]] Index block_width(const Room& room) const {
