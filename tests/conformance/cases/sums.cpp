@@ -70,6 +70,21 @@ TEST_CASE("Some dozens of rows are right by large weights that lie along K", "[g
   }
 }
 
+TEST_CASE("A deep product of a few columns is right, with either factor transposed", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 53, 3);
+    for (const Sizes& sizes : {Sizes{19, 211, 5}, Sizes{7, 403, 7}, Sizes{141, 1061, 11}, Sizes{64, 97, 21}}) {
+      for (const Layout of_a : {Layout{dense}, Layout{transposed}}) {
+        for (const Layout of_b : {Layout{dense}, Layout{transposed}}) {
+          if (!sample.next()) continue;
+          verify_in_windows(
+              gemm_call(instance, of_a({sizes[0], sizes[1]}), of_b({sizes[1], sizes[2]}), dense({sizes[0], sizes[2]})));
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("Batches of tiny products are right", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 29);

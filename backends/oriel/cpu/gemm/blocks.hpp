@@ -112,6 +112,15 @@ class BlockedProduct {
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
+  /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
+  [[nodiscard]] bool is_distant(const Block& block) const {
+    // A single row gains little by prefetches, and loses where B is still in the last-level cache.
+    if (dots_)
+      return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? 3 : 1) * streamed_bytes;
+    return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
+           job_.method.variant != GemmVariant::bands && !narrow_;
+  }
+
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
     // A block shares the cache with one that is being prefetched.
     if (!b_.copies()) return prefetches() ? heap_room.b / 2 : heap_room.b;
@@ -166,9 +175,7 @@ class BlockedProduct {
     Strip strip;  // Clearing it would show in a small product's time.
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? output.row_step / 4 : width_;
-    // The strips of a small block are so short that the hardware follows them.
-    strip.distant = product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b &&
-                    block.depth * block.columns > 8192 && job_.method.variant != GemmVariant::bands && !narrow_;
+    strip.distant = is_distant(block);
     strip.scale = stores ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;

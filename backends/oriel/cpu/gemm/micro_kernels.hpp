@@ -22,7 +22,7 @@ struct Strip {
   const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
   Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
   Index ahead_step;        ///< and how far it then moves on.
-  bool distant;            ///< Whether A and the sums lie beyond the core's own caches.
+  bool distant;            ///< Whether to prefetch A and the sums, or for dot products, B.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
   Index take_rows(Index left, Index most, bool joins) {
@@ -330,7 +330,17 @@ class DotProducts {
     };
     const Index left = strip.depth % Floats::lanes;
     const Index whole = strip.depth - left;
-    for (Index k = 0; k < whole; k += Floats::lanes) step(k, [](const auto* from) { return load(from); });
+    const auto read_whole = [](const auto* from) { return load(from); };
+    if (strip.distant) {
+      // Each column's run is over before the hardware is up to speed on it.
+      for (Index k = 0, ahead = group * strip.b.column_step; k < whole; k += Floats::lanes) {
+        step(k, read_whole);
+#pragma GCC unroll 4
+        for (Index i = 0; i < group; ++i) prefetch<cache_line, 2>(b[i] + k, ahead);
+      }
+    } else {
+      for (Index k = 0; k < whole; k += Floats::lanes) step(k, read_whole);
+    }
     if (left != 0) step(whole, [left](const auto* from) { return load_first(from, left); });
     return sums;
   }
