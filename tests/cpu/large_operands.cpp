@@ -108,6 +108,53 @@ TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", 
   CHECK(wrong == 0);
 }
 
+TEST_CASE("a GemmAdd in main memory adds each element once", "[large]") {
+  const Cpu device({.threads = GENERATE(1, 2)});
+  const Index rows = GENERATE(1, 37);
+  const Index columns = 3 * large_bytes / 4 / rows + 7;
+  const Padded<float> c(rows, columns, 5, 1);
+  const Padded<float> out(rows, columns, 5, 3);
+  oriel::gemm_add(device, c.view(), out.view(), 2.0F);
+  Index wrong = 0;
+  for (Index i = 0; i < rows * (columns + 5); ++i) {
+    const double added = i % (columns + 5) < columns ? static_cast<double>((i + 1) % 251) / 8 : 0;
+    wrong += out.view().native()[i] != static_cast<double>((i + 3) % 251) / 16 + added ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+}
+
+TEMPLATE_TEST_CASE("a formula of a large image's channels reads each pixel", "[large]", float, std::uint8_t) {
+  const Index channels = GENERATE(3, 4);
+  const Index pixels = large_bytes * 2 / 3 / Index{sizeof(TestType)} + 7;
+  const Padded<TestType> image(pixels, channels, 0);
+  const Padded<TestType> out(1, pixels, 0);
+  const auto channel = [&](Index index) { return image.view().select(1, index); };
+  const auto mix = [](auto r, auto g, auto b) { return r + 2.0F * g + 4.0F * b; };
+  oriel::evaluate(Cpu(), oriel::fuse(mix, channel(0), channel(1), channel(2)), out.view());
+  Index wrong = 0;
+  for (Index i = 0; i < pixels; ++i) {
+    const TestType* pixel = image.view().native() + i * channels;
+    wrong += out.view().native()[i] != 1.0 * pixel[0] + 2.0 * pixel[1] + 4.0 * pixel[2] ? 1 : 0;
+  }
+  CHECK(wrong == 0);
+}
+
+TEMPLATE_TEST_CASE("a few rows by weights in main memory give the bits of their windows", "[large]", float,
+                   oriel::half) {
+  const Index rows = GENERATE(1, 3);
+  const Index depth = 1531;
+  const Index columns = 3 * large_bytes / depth / Index{sizeof(TestType)} + 1;
+  const Padded<TestType> a(rows, depth, 0);
+  const Padded<TestType> weights(columns, depth, 0);
+  const Padded<float> whole(rows, columns, 0);
+  const Padded<float> parts(rows, columns, 0);
+  const auto b = weights.view().permute({1, 0});
+  const oriel::Gemm<Cpu, float> kernel(Cpu(), a.view().info(), b.info(), whole.view().info());
+  kernel.run(a.view(), b, whole.view());
+  for (Index part = 0; part < 32; ++part) kernel.run(a.view(), b, parts.view(), kernel.window().split(1, part, 32));
+  CHECK(whole.has_the_bytes_of(parts));
+}
+
 TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]", float, oriel::bfloat16) {
   for (const Index axis : {1, 0}) {
     const auto configure = [&](const auto& x, const auto& y) {

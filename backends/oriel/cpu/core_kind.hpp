@@ -37,6 +37,7 @@ enum class CoreKind : std::uint8_t {
 }
 
 constexpr bool is_early_zen(CoreKind core) { return core == CoreKind::zen || core == CoreKind::zen4; }
+constexpr bool is_late_zen(CoreKind core) { return core == CoreKind::zen4 || core == CoreKind::zen5; }
 
 /// Whether a loop that runs straight through its operands gains by prefetching them.
 inline bool looking_ahead_pays() {

@@ -43,11 +43,12 @@ class MapPlan {
     if constexpr (Tabulable<Out, F>) {
       if (space.count() >= least_tabulated) {
         Array<std::uint8_t, ByteTable::size> entries;
-        return run_tiles(space, bindings.addresses, mapper.tabulated(entries));
+        return run_tiles(space, bindings.addresses, mapper.tabulated(entries), false);
       }
     }
+    constexpr bool light = requires { decltype(formula.function)::is_light; };
     const Index untiled = workers_.get() == nullptr ? distant_bytes / Index{sizeof(Out)} : work_per_thread;
-    if (space.rank > 1 || space.extents[0] >= untiled) return run_tiles(space, bindings.addresses, mapper);
+    if (space.rank > 1 || space.extents[0] >= untiled) return run_tiles(space, bindings.addresses, mapper, light);
     // A flat call that stays on one thread and in its cache has no use for the tiling.
     Array<Tile, Mapper::tile_count<F>> tiles;
     for (Index i = 0; i < tiles.size(); ++i) {
@@ -58,21 +59,24 @@ class MapPlan {
   }
 
  private:
-  [[nodiscard]] Traffic choose_traffic(const Space& space, const Address* addresses, Index output) const {
+  [[nodiscard]] Traffic choose_traffic(const Space& space, const Address* addresses, Index output, bool light) const {
     if (output < distant_bytes) return Traffic::cached;
     // Inputs that are larger than the output push it out of the cache sooner.
     Index inputs = 0;
     for (Index i = 1; i < space.operand_count; ++i) inputs += smaller_of(bytes_in(space, i), 2 * streamed_bytes);
     const Traffic traffic = traffic_of(space, addresses, larger_of(output, (output + inputs) / 2), workers_.get());
-    // With more inputs, taking turns makes too many places for the hardware to follow.
-    const Index most_inputs = output >= 3 * streamed_bytes && core_kind() == CoreKind::zen4 ? 1 : 2;
-    const bool may_turn = output >= streamed_bytes / 2 && space.operand_count <= 1 + most_inputs;
-    return may_turn ? in_turns_where_it_pays(traffic) : traffic;
+    // An update in main memory.
+    if (traffic == Traffic::distant && output >= 3 * streamed_bytes && space.operand_count == 3 &&
+        is_late_zen(core_kind()))
+      return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
+    // With more than two inputs, taking turns makes too many places for the hardware to follow.
+    return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;
   }
 
-  [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper) const {
+  [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper,
+                                   bool light) const {
     const Index bytes = bytes_in(space, 0);
-    const Traffic traffic = choose_traffic(space, addresses, bytes);
+    const Traffic traffic = choose_traffic(space, addresses, bytes, light);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;

@@ -37,7 +37,8 @@ template <Index Unroll, class T, class Compute, class Alongside>
   // Whole cache lines at a turn, so that each is streamed in one piece.
   Quarters<larger_of(step, cache_line / size), step> order(head, count - head, traffic);
   const bool splits_lines = step * size < cache_line && traffic == Traffic::streamed;
-  const Index last = count - step - (splits_lines ? (count - head) % (cache_line / size) : 0);
+  const Index whole = traffic == Traffic::singly ? 0 : count;
+  const Index last = whole - step - (splits_lines ? (count - head) % (cache_line / size) : 0);
   for (Index at = 0, edge = head; at < count; edge = count) {
     while (at < edge) {
       const Index left = smaller_of(edge - at, lanes);

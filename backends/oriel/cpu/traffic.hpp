@@ -14,6 +14,7 @@ inline constexpr Index page_bytes = 4096;
 enum class Traffic : std::uint8_t {
   cached,    ///< The operands are near. Prefetches would only take the place of loads.
   distant,   ///< Inputs and output are prefetched.
+  singly,    ///< The same, but a vector at a time. AMD's cores prefetch best for a load that moves in short steps.
   in_turns,  ///< The order is that of `Quarters`, but the stores are ordinary ones.
   streamed   ///< The output bypasses the caches, and the thread calls `stream_fence` when it is done.
 };
@@ -67,7 +68,7 @@ inline bool shares_page_offset(const void* a, const void* b) {
 template <Index Turn, Index Step = Turn>
 class Quarters {
  public:
-  /// Cached and distant traffic keeps its order.
+  /// Traffic below `in_turns` keeps its order.
   Quarters(Index begin, Index count, Traffic traffic)
       : quarter_(traffic >= Traffic::in_turns ? turns_in(count / (4 * Turn)) * Turn : 0),
         end_(begin + 4 * quarter_),

@@ -44,7 +44,8 @@ using TensorLeaf = Leaf<1, 0, false, T>;
 using ScalarLeaf = Leaf<0, 1, false>;
 using ProductLeaf = Leaf<0, 0, true>;
 
-/// `function(arguments...)`. The arguments' tensors and scalars are numbered from left to right.
+/// `function(arguments...)`. The arguments' tensors and scalars are numbered from left to right. A function
+/// with a member `is_light` tells a back end that it is only an instruction or two.
 template <class Function, Formula... Arguments>
 struct Call {
   using Elements = decltype((TypeList<>{} + ... + typename Arguments::Elements{}));

@@ -8,6 +8,8 @@ namespace oriel::inline ORIEL_ISA {
 namespace detail {
 
 struct AddScaled {
+  static constexpr bool is_light = true;
+
   template <class V>
   V operator()(const V& sum, const V& term, const V& scale) const {
     return math::fma(scale, term, sum);

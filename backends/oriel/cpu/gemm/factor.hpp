@@ -72,8 +72,7 @@ struct FactorType {
   /// transposed, so there it goes a few columns at a time, each group after a prefetch of the next.
   void gather_part(Tile to, Tile from, Index rows, Index columns, Index elements) const {
     const bool strays = from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size;
-    if (!strays || (core_kind() != CoreKind::zen4 && core_kind() != CoreKind::zen5))
-      return gather(to, from, rows, columns);
+    if (!strays || !is_late_zen(core_kind())) return gather(to, from, rows, columns);
     constexpr Index group = 16;
     for (Index left = 0; left < columns; left += group) {
       for (Index column = left + group; column < left + 2 * group; ++column) {
