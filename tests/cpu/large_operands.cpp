@@ -76,6 +76,23 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
   check_against_windows<TestType>(1024, 64, 0, configure, run);
 }
 
+TEMPLATE_TEST_CASE("a streamed map of short rows and a bias gives the bits of its windows", "[large]", float,
+                   oriel::half) {
+  for (const Index columns : {3, 4, 21, 64}) {
+    const Padded<TestType> bias(1, columns, 0);
+    const auto biased = [&](const auto& x) {
+      return oriel::fuse([](auto v, auto b) { return v + b + 1.0F; }, x, bias.view());
+    };
+    const auto configure = [&](const auto& x, const auto& y) {
+      return oriel::Evaluate<Cpu, TestType>(Cpu({.threads = 2}), biased(x).info(), y.info());
+    };
+    const auto run = [&](const auto& kernel, const auto& x, const auto& y, const oriel::Window& window) {
+      kernel.run(biased(x), y, window);
+    };
+    check_against_windows<TestType>(columns, 0, 0, configure, run);
+  }
+}
+
 TEMPLATE_TEST_CASE("a streamed exact product gives the bits of its windows", "[large]", std::uint8_t, std::int16_t) {
   const Cpu pool({.threads = 2});
   const auto configure = [&](const auto& x, const auto& y) {

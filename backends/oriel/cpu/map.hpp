@@ -63,11 +63,11 @@ class MapPlan {
     if (output < distant_bytes) return Traffic::cached;
     // Inputs that are larger than the output push it out of the cache sooner.
     Index inputs = 0;
-    for (Index i = 1; i < space.operand_count; ++i) inputs += smaller_of(bytes_in(space, i), 2 * streamed_bytes);
+    for (Index i = 1; i < space.operand_count; ++i) inputs += smaller_of(bytes_in(space, i), remote_bytes);
     const Traffic traffic = traffic_of(space, addresses, larger_of(output, (output + inputs) / 2), workers_.get());
-    // An update in main memory.
-    if (traffic == Traffic::distant && output >= 3 * streamed_bytes && space.operand_count == 3 &&
-        is_late_zen(core_kind()))
+    const bool updates_from_memory =
+        traffic == Traffic::distant && space.operand_count == 3 && inputs == 2 * remote_bytes;
+    if (updates_from_memory && is_late_zen(core_kind()))
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
     return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;

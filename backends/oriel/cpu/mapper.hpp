@@ -162,6 +162,14 @@ class Mapper {
     return count >= 2 * Floats::lanes ? count & -Floats::lanes : count;
   }
 
+  /// After how many of its rows a dense tile falls into blocks of `height` that are whole cache lines, or -1.
+  static Index rows_before_whole_lines(const Tile& tile, Index height) {
+    for (Index row = 0; height * tile.row_step % cache_line == 0 && row < height; ++row) {
+      if (bytes_to_boundary(tile.from(row, 0).at, cache_line) == 0) return row;
+    }
+    return -1;
+  }
+
   /// Block by block, each operand that the loop cannot take as it is goes through a dense buffer that stays in the
   /// cache.
   [[gnu::noinline]] void staged(const Tile* tiles, Index rows, Index columns, bool may_join, Traffic traffic) const {
@@ -182,10 +190,14 @@ class Mapper {
     // As if the blocks began at a cache line. The loop judges each row again by its address.
     const bool streaming = traffic == Traffic::streamed && tiles[0].column_step == movers_[0].size &&
                            pays_to_stream(nullptr, width * movers_[0].size);
+    // A joined block of bytes is too short to gain.
+    const bool may_stream = traffic == Traffic::streamed && joins && tiles[0].runs_on(columns) &&
+                            reads_directly(0, tiles[0]) && movers_[0].size > 1;
+    const Index head = may_stream ? rows_before_whole_lines(tiles[0], height) : -1;
 
     Array<Tile, max_tiles> block;
-    for (Index row = 0; row < rows; row += height) {
-      const Index down = smaller_of(height, rows - row);
+    for (Index row = 0, down = 0; row < rows; row += down) {
+      down = smaller_of(row < head ? head : height, rows - row);
       for (Index column = 0, across = 0; column < columns; column += across) {
         // A streamed block ends with a cache line, so that no line is written in two parts.
         const Index lead =
@@ -198,12 +210,13 @@ class Mapper {
           if (even && reads_directly(i, tiles[i])) continue;
           const Tile buffer{stage.data() + i * room, across * size, size};
           // An input that is the same in every row is already there from the block above.
-          const bool known = row != 0 && tiles[i].row_step == 0 && across == columns && !streaming;
+          const bool known = row >= height && tiles[i].row_step == 0 && across == columns && !streaming;
           if (i >= filled && !known)
             filled = i + stage_inputs(buffer, room, block.data(), i, down, across, traffic == Traffic::streamed);
           block[i] = buffer;
         }
-        run_loop(block.data(), joins ? 1 : down, joins ? down * across : across, streaming ? traffic : Traffic::cached);
+        run_loop(block.data(), joins ? 1 : down, joins ? down * across : across,
+                 streaming || head >= 0 ? traffic : Traffic::cached);
         if (block[0].at == stage.data()) movers_[0].copy(tiles[0].from(row, column), block[0], down, across);
       }
     }

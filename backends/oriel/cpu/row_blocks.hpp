@@ -72,10 +72,11 @@ class RowBlocks {
     finish(reduce_stages(level(0)));
   }
 
-  /// Shorter rows gain more by sharing their folds in a block. Zen 5 streams slowly while three rows crowd each other
-  /// out of its first-level cache.
+  /// Shorter rows gain more by sharing their folds in a block. Zen 4 and 5 stream slowly while three rows crowd each
+  /// other out of the first-level cache.
   [[nodiscard]] bool pipelines() const {
-    const bool crowded = streams() && last_stage() > 0 && length_ > 2048 && core_kind() == CoreKind::zen5;
+    const bool crowded = streams() && last_stage() > 0 && is_late_zen(core_kind()) &&
+                         length_ > (core_kind() == CoreKind::zen4 ? 1024 : 2048);
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
            length_ >= shortest_pipelined() && !crowded;
   }

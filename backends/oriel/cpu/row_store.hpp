@@ -38,6 +38,13 @@ struct StorePass {
   Traffic traffic;
 };
 
+/// Whether the hardware's prefetches would lose track of a row in main memory, among so many that are in use at once.
+inline bool loses_track(const StorePass& pass) {
+  const bool streams = pass.traffic == Traffic::streamed;
+  if (core_kind() != CoreKind::zen4) return streams && core_kind() == CoreKind::zen5;
+  return pass.length >= long_stored_row && (streams || 4 * pass.rows * pass.length >= streamed_bytes);
+}
+
 /// A shorter way than `FinishAndStore` along rows. It advances by every stage once more, so the stages keep no values:
 /// for a norm, that arithmetic costs less than a store and a load.
 struct DirectStore {
@@ -149,9 +156,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     // With short rows a stage is two rows ahead of the next, so that nothing waits for a total to settle.
     const Index lag = pass.length <= 512 ? 2 : 1;
     Lead lead = Lead::of(pass.traffic, 4 * pass.length, pass.tiles[1].row_step);
-    // Zen 5's own prefetches lose track of a row among so many.
-    if (pass.traffic == Traffic::streamed && core_kind() == CoreKind::zen5 && magnitude(lead.outer) < 2 * page_bytes)
-      lead = {2 * page_bytes, 0};
+    if (magnitude(lead.outer) < 2 * page_bytes && loses_track(pass)) lead = {2 * page_bytes, 0};
     Array<Array<float, 2>, 8> recent{};
     const auto settled = [&](Index row) { return recent[row & 7].data(); };
     const auto exists = [&](Index row) { return row >= 0 && row < pass.rows; };

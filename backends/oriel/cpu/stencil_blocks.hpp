@@ -30,8 +30,8 @@ template <class S, Index Vectors>
 [[gnu::always_inline]] inline void sweep_step(const StencilSweep& sweep, Index row, Index at, const Floats* k) {
   constexpr Index lanes = Floats::lanes;
   float* results = sweep.sums.row<float>(row) + at;
-  prefetch<Vectors * Floats::vector_bytes>(sweep.next_input.row<float>(row) + at);
-  prefetch<Vectors * Floats::vector_bytes>(sweep.next_output.row<float>(row) + at);
+  prefetch<Vectors * Floats::vector_bytes, 2>(sweep.next_input.row<float>(row) + at);
+  prefetch<Vectors * Floats::vector_bytes, 2>(sweep.next_output.row<float>(row) + at);
   Array<Floats, Vectors> sums;
 #pragma GCC unroll 4
   for (Index i = 0; i < Vectors; ++i) sums[i] = sweep.continues ? load(results + i * lanes) : 0.0F;
@@ -135,8 +135,9 @@ class StencilBlocks {
 
   /// Leaves out the neighbours beyond the edges, which gives the same bits as adding their zeros.
   void run_lines(std::byte* output, std::byte* input) const {
-    // The lines under one neighbourhood stay in the first-level cache for the next.
-    const Index most = larger_of(capacity / (taps_[0] * taps_[1]) / pair, 2) * pair;
+    // The lines under one neighbourhood stay in the second-level cache for the next. Pieces short enough for the first
+    // would read main memory in strides.
+    const Index most = larger_of(8 * capacity / (taps_[0] * taps_[1]) / pair, 2) * pair;
     const Index pieces = divide_up(axes_[2].extent, most);
     for (Index piece = 0; piece < pieces; ++piece) {
       const Index begin = boundary(axes_[2].extent, 1, piece, pieces);

@@ -23,6 +23,9 @@ enum class Traffic : std::uint8_t {
 /// fetches the line that it overwrites.
 inline constexpr Index streamed_bytes = Index{12} << 20;
 
+/// An operand of this many bytes comes from main memory, even if it has just been used.
+inline constexpr Index remote_bytes = 3 * streamed_bytes;
+
 /// An output of this many bytes no longer fits in a second-level cache beside its inputs.
 inline constexpr Index distant_bytes = Index{1} << 20;
 

@@ -223,7 +223,7 @@ TEST_CASE("Local response normalization takes any layout, and a window reads pas
       }
     }
     for (const Options& options : {response(0, 5), response(2, 5), response(1, 3, 2)}) {
-      if (sample.next()) verify_in_windows({instance, {dense({7, 5, 4507})}, {dense({7, 5, 4507})}, options});
+      if (sample.next()) verify_in_windows({instance, {dense({7, 5, 6701})}, {dense({7, 5, 6701})}, options});
     }
   }
 }

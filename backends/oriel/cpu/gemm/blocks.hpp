@@ -116,7 +116,7 @@ class BlockedProduct {
   [[nodiscard]] bool is_distant(const Block& block) const {
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_)
-      return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? 3 : 1) * streamed_bytes;
+      return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
     return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
            job_.method.variant != GemmVariant::bands && !narrow_;
   }
