@@ -92,9 +92,9 @@ class PatchCopy {
     if (!joins_) return unweave<Size>(parts_from(0), whole, count_, columns_);
     // Streaming starts at the first element that begins a cache line, if there is one.
     const Index group = count_ * Size;
-    Index head = traffic_ == Traffic::streamed && columns_ >= 8 * cache_line ? 0 : cache_line;
-    while (head < cache_line && bytes_to_boundary(whole + head * group, cache_line) != 0) ++head;
-    if (head == cache_line) return join_through_cache(whole, parts_from);
+    const bool streams = traffic_ == Traffic::streamed && columns_ >= 8 * cache_line;
+    const Index head = streams ? steps_to_cache_line(whole, group) : -1;
+    if (head < 0) return join_through_cache(whole, parts_from);
     const Index end = columns_ - (columns_ - head) % cache_line;
     weave<Size>(whole, parts_from(0), count_, head);
     weave<Size>(whole + head * group, parts_from(head), count_, end - head, true);

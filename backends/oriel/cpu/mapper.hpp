@@ -162,14 +162,6 @@ class Mapper {
     return count >= 2 * Floats::lanes ? count & -Floats::lanes : count;
   }
 
-  /// After how many of its rows a dense tile falls into blocks of `height` that are whole cache lines, or -1.
-  static Index rows_before_whole_lines(const Tile& tile, Index height) {
-    for (Index row = 0; height * tile.row_step % cache_line == 0 && row < height; ++row) {
-      if (bytes_to_boundary(tile.from(row, 0).at, cache_line) == 0) return row;
-    }
-    return -1;
-  }
-
   /// Block by block, each operand that the loop cannot take as it is goes through a dense buffer that stays in the
   /// cache.
   [[gnu::noinline]] void staged(const Tile* tiles, Index rows, Index columns, bool may_join, Traffic traffic) const {
@@ -187,13 +179,13 @@ class Mapper {
     const Index width = smaller_of(columns, larger_of(rounded(capacity / tall), 1));
     const Index height = capacity / width >= rows ? rows : rounded(capacity / width);
     const bool joins = may_join && width == columns;
+    const bool may_stream = traffic == Traffic::streamed && reads_directly(0, tiles[0]);
     // As if the blocks began at a cache line. The loop judges each row again by its address.
-    const bool streaming = traffic == Traffic::streamed && tiles[0].column_step == movers_[0].size &&
-                           pays_to_stream(nullptr, width * movers_[0].size);
-    // A joined block of bytes is too short to gain.
-    const bool may_stream = traffic == Traffic::streamed && joins && tiles[0].runs_on(columns) &&
-                            reads_directly(0, tiles[0]) && movers_[0].size > 1;
-    const Index head = may_stream ? rows_before_whole_lines(tiles[0], height) : -1;
+    const bool streaming = may_stream && pays_to_stream(nullptr, width * movers_[0].size);
+    // After `head` rows, joined blocks are whole cache lines. One of bytes is too short to gain.
+    const bool whole_lines = may_stream && joins && tiles[0].runs_on(columns) && movers_[0].size > 1 &&
+                             height * tiles[0].row_step % cache_line == 0;
+    const Index head = whole_lines ? steps_to_cache_line(tiles[0].at, tiles[0].row_step) : -1;
 
     Array<Tile, max_tiles> block;
     for (Index row = 0, down = 0; row < rows; row += down) {

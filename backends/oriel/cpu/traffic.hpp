@@ -47,6 +47,15 @@ inline Index bytes_to_boundary(const void* pointer, Index alignment) {
   return static_cast<Index>(-std::bit_cast<std::uintptr_t>(pointer) % static_cast<std::uintptr_t>(alignment));
 }
 
+/// The fewest steps of `step` bytes from `pointer` to the start of a cache line, or -1 if no number of them ends at
+/// one.
+inline Index steps_to_cache_line(const void* pointer, Index step) {
+  for (Index steps = 0; steps < cache_line; ++steps) {
+    if ((steps * step - bytes_to_boundary(pointer, cache_line)) % cache_line == 0) return steps;
+  }
+  return -1;
+}
+
 /// How far `to` lies after `from`, in the same object or not.
 inline Index bytes_between(const void* from, const void* to) {
   return static_cast<Index>(std::bit_cast<std::uintptr_t>(to) - std::bit_cast<std::uintptr_t>(from));

@@ -67,7 +67,7 @@ struct GemmOutline {
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth. A B of less than a vector's
   /// columns is slow to transpose.
   [[nodiscard]] constexpr bool suits_dots() const {
-    const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : smaller_of(depth / 32, 32);
+    const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
     return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(most, few_rows);
   }
 
@@ -81,6 +81,9 @@ struct GemmOutline {
   }
 
  private:
+  /// The most rows for which the depth repays folding each sum's lanes.
+  [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / 32, 32); }
+
   /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
   /// do. That saves about a dozen rows' time, but the rows must then nearly fill their vectors.
   [[nodiscard]] constexpr bool spares_b() const {
@@ -99,7 +102,7 @@ struct GemmOutline {
   /// For a turned product: whether dot products take the place of a tile with many idle lanes. They read the given A
   /// several times, so that must stay in a cache.
   [[nodiscard]] constexpr bool fills_more_lanes() const {
-    return b_depth_stride == 1 && rows <= smaller_of(depth / 32, 32) && rows < columns && percent_filled(rows) <= 75 &&
+    return b_depth_stride == 1 && rows <= most_dot_rows() && rows < columns && percent_filled(rows) <= 75 &&
            columns <= (Index{1} << 21) / depth;
   }
 
