@@ -18,9 +18,11 @@ namespace oriel::inline ORIEL_ISA::detail::gles {
   return version.starts_with("OpenGL ES 3.") && !version.starts_with("OpenGL ES 3.0");
 }
 
+[[nodiscard]] inline bool is_nvidia() { return text(GL_VENDOR) == "NVIDIA Corporation"; }
+
 /// A number that NVIDIA's driver tells although it lists the extension only for desktop OpenGL, or else 0.
 [[nodiscard]] inline Index nvidia_integer(GLenum name) {
-  if (text(GL_VENDOR) != "NVIDIA Corporation") return 0;
+  if (!is_nvidia()) return 0;
   const Index value = integer(name);
   if (value == 0) glGetError();
   return value;

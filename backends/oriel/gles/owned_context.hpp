@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <exception>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 
 #include "oriel/core/error.hpp"
 #include "oriel/gles/context.hpp"
+#include "oriel/gles/description.hpp"
 #include "oriel/gles/work_queue.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::gles {
@@ -30,7 +32,12 @@ class OwnedContext final : public Context {
 
   /// Creates an ES 3.1 context on `display`, and returns whether it could. It comes before any other call.
   [[nodiscard]] bool open(EGLDisplay display) {
-    run([&] { egl_ = {display, create_current(display)}; });
+    bool spins = false;
+    run([&] {
+      egl_ = {display, create_current(display)};
+      spins = egl_.context != EGL_NO_CONTEXT && driver_spins();
+    });
+    if (spins) callers_spin_ = long_spin;
     return egl_.context != EGL_NO_CONTEXT;
   }
 
@@ -45,9 +52,9 @@ class OwnedContext final : public Context {
         failure = std::current_exception();
       }
       // Not left for later: the caller may be about to exit, and the driver would be gone.
-      flush();
+      end_burst();
     };
-    queue_.wait_for(queue_.add(guarded, 0));
+    queue_.wait_for(queue_.add(guarded, 0), callers_spin_);
     if (failure) std::rethrow_exception(failure);
   }
 
@@ -75,6 +82,15 @@ class OwnedContext final : public Context {
   }
 
  private:
+  /// Past this wait, being woken adds too little to matter.
+  static constexpr std::chrono::milliseconds long_spin{20};
+
+  /// A launch on this much takes longer than a flush, even on the fastest GPUs.
+  static constexpr Index long_launch_bytes = Index{16} << 20;
+
+  /// Whether the driver keeps a core busy while it waits for the device, on a machine that has the power to spare.
+  static bool driver_spins() { return is_nvidia() && text(GL_RENDERER).find("Tegra") == std::string::npos; }
+
   static EGLContext create_current(EGLDisplay display) {
     constexpr auto wanted =
         std::to_array<EGLint>({EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE, 0, EGL_NONE});
@@ -109,11 +125,16 @@ class OwnedContext final : public Context {
     if (std::exchange(needs_flush_, false)) glFlush();
   }
 
+  void end_burst() {
+    flush();
+    burst_has_started_ = false;
+  }
+
   void serve() {
     Batch batch;
     while (!is_closed_) {
       // The driver holds dispatches back to submit them together. Once the callers pause, no more are coming.
-      if (!queue_.has_work_soon()) flush();
+      if (!queue_.has_work_soon()) end_burst();
       queue_.take(batch);
       execute(batch);
       queue_.complete(batch);
@@ -139,21 +160,27 @@ class OwnedContext final : public Context {
 
   void dispatch(const Program& program, const gpu::Launch& launch) {
     if (std::exchange(program_, &program) != &program) glUseProgram(program.name);
+    Index bytes = 0;
     for (std::size_t i = 0; i < launch.buffers.size(); ++i) {
+      bytes += launch.buffers[i].end - launch.buffers[i].begin;
       if (std::exchange(buffers_[i], launch.buffers[i]) != launch.buffers[i]) bind_storage(i, launch.buffers[i]);
     }
     program.dispatch(launch);
     glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT);
     needs_flush_ = true;
+    // The device may be idle, and can work on this while the rest is queued. Each further flush would only pause it.
+    if (bytes >= long_launch_bytes && !std::exchange(burst_has_started_, true)) flush();
   }
 
   WorkQueue queue_;
   EglContext egl_;
+  std::chrono::microseconds callers_spin_ = WorkQueue::short_spin;
 
   // Only the context's thread touches these.
   const Program* program_ = nullptr;
   std::array<gpu::Binding, gpu::max_buffers> buffers_{};
   bool needs_flush_ = false;
+  bool burst_has_started_ = false;  // On the device. A burst ends when a caller waits, or all of them pause.
   bool is_closed_ = false;
 
   std::thread thread_;  // Last, so that it starts when the rest is ready.

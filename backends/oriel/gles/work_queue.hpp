@@ -58,10 +58,13 @@ class WorkQueue {
     publish(lock);
   }
 
-  /// Returns once the command with this ticket has run.
-  void wait_for(Ticket ticket) {
+  /// Waking a thread takes tens of microseconds, many times the cost of a launch.
+  static constexpr std::chrono::microseconds short_spin{100};
+
+  /// Returns once the command with this ticket has run. It sleeps only after `spin`.
+  void wait_for(Ticket ticket, std::chrono::microseconds spin) {
     const auto has_run = [&] { return done_ >= ticket; };
-    if (spin_until(has_run)) return;
+    if (spin_until(has_run, spin)) return;
     std::unique_lock lock(mutex_);
     progress_.wait(lock, has_run);
   }
@@ -70,7 +73,7 @@ class WorkQueue {
 
   /// For the taker: whether a command arrives in the time for which it is cheaper to spin than to sleep.
   [[nodiscard]] bool has_work_soon() const {
-    return spin_until([this] { return is_busy(); });
+    return spin_until([this] { return is_busy(); }, short_spin);
   }
 
   /// For the taker: sleeps until there are commands, and swaps them into an empty batch.
@@ -96,10 +99,9 @@ class WorkQueue {
   static constexpr std::size_t most_commands = 4096;
   static constexpr Index most_held_bytes = Index{256} << 20;
 
-  // Waking a thread takes tens of microseconds, many times the cost of a launch.
   template <class Condition>
-  static bool spin_until(const Condition& condition) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  static bool spin_until(const Condition& condition, std::chrono::microseconds longest) {
+    const auto deadline = std::chrono::steady_clock::now() + longest;
     for (int turn = 0; !condition(); ++turn) {
       if (std::chrono::steady_clock::now() > deadline) return false;
       // Where the other thread has no core of its own, it needs this one.
