@@ -92,7 +92,7 @@ TEST_CASE("Groups take each run of a huge launch once, even beside those that fi
 
 TEMPLATE_TEST_CASE("Looping groups cover a map and an interleave exactly", "[writer]", OpenCL, Gles) {
   const TestType dev;
-  const gpu::Defaults defaults = gpu::defaults_for(*dev.driver());
+  const gpu::Defaults& defaults = gpu::defaults_for(*dev.driver());
   constexpr Index length = 3 * large + 5;
   const auto values = random_floats(3 * length);
   const auto x = oriel::upload(dev, values, {3, length});

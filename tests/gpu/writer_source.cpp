@@ -209,3 +209,18 @@ TEST_CASE("A configured kernel keeps its program when the cache is cleared", "[w
   CHECK(device.record().launches == 1);
   CHECK(device.program_cache().builds() == 1);
 }
+
+TEST_CASE("A plain function builds only the program that it runs, and a kernel builds ahead", "[writer]") {
+  const Recorder device(gpu::Language::OpenClC, glsl_devices().back());
+  auto whole = oriel::empty<float>(device, {1024, 1028});
+  // Its address is not aligned, which a kernel cannot know when it is configured.
+  const auto x = whole.slice(1, 1, 1025);
+  oriel::activation(device, x, x, oriel::act::Relu{});
+  CHECK(device.program_cache().builds() == 1);
+  oriel::softmax(device, x, x);
+  CHECK(device.program_cache().builds() == 2);
+
+  const oriel::Activation<Recorder, float, oriel::act::Tanh> kernel(device, x.info(), x.info());
+  CHECK(device.program_cache().builds() == 3);
+  CHECK(device.record().launches == 2);
+}

@@ -161,7 +161,8 @@ class Activation : public detail::MapKernel<B, T> {
 /// `y = function(x)`, for `x` and `y` of one shape. `x` may be a fusion.
 template <ShapePolicy... Policies, Backend B, FormulaInputOn<B> X, FormulaOutputOn<B> Y, ActivationFunction A>
 void activation(const B& device, const X& x, Y&& y, const A& function) {
-  Activation<B, detail::ElementOf<Y>, A, Policies...>(device, x.info(), y.info(), function).run(x, y);
+  Activation<B, detail::ElementOf<Y>, A, Policies...>(detail::for_one_call(device), x.info(), y.info(), function)
+      .run(x, y);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -49,7 +49,7 @@ class Evaluate : public detail::MapKernel<B, T> {
 /// Computes the fusion `x` into `out`. With a tensor as `x`, it converts between element types.
 template <ShapePolicy... Policies, Backend B, FormulaInputOn<B> X, FormulaOutputOn<B> Out>
 void evaluate(const B& device, const X& x, Out&& out) {
-  Evaluate<B, detail::ElementOf<Out>, Policies...>(device, x.info(), out.info()).run(x, out);
+  Evaluate<B, detail::ElementOf<Out>, Policies...>(detail::for_one_call(device), x.info(), out.info()).run(x, out);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

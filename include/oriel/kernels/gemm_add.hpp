@@ -61,7 +61,7 @@ class GemmAdd : public detail::MapKernel<B, T> {
 /// `out += beta * c`, with `c` broadcast to `out`.
 template <ShapePolicy... Policies, Backend B, FloatTensorOn<B> C, FloatOutputOn<B> Out>
 void gemm_add(const B& device, const C& c, Out&& out, float beta = 1.0F) {
-  GemmAdd<B, detail::ElementOf<Out>, Policies...>(device, c.info(), out.info(), beta).run(c, out);
+  GemmAdd<B, detail::ElementOf<Out>, Policies...>(detail::for_one_call(device), c.info(), out.info(), beta).run(c, out);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -184,7 +184,8 @@ class LocalResponseNorm : public detail::Kernel<typename B::StencilPlan> {
 /// Local response normalization of `x` into `y`, which may not overlap.
 template <ShapePolicy... Policies, StencilBackend B, FloatTensorOn<B> X, FloatOutputOn<B> Y>
 void local_response_norm(const B& device, const X& x, Y&& y, const LocalResponseNormOptions& options = {}) {
-  LocalResponseNorm<B, detail::ElementOf<Y>, Policies...>(device, x.info(), y.info(), options).run(x, y);
+  LocalResponseNorm<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), y.info(), options)
+      .run(x, y);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

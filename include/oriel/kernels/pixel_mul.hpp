@@ -128,7 +128,7 @@ template <PixelMulPolicy... Policies, Backend B, TensorOn<B> X, TensorOn<B> Y, O
           class T = detail::ElementOf<Out>>
 requires PixelMulElement<T> && FactorOn<X, B, T> && FactorOn<Y, B, T>
 void pixel_mul(const B& device, const X& a, const Y& b, Out&& out, float scale = 1.0F) {
-  PixelMul<B, T, Policies...>(device, a.info(), b.info(), out.info(), scale).run(a, b, out);
+  PixelMul<B, T, Policies...>(detail::for_one_call(device), a.info(), b.info(), out.info(), scale).run(a, b, out);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -92,7 +92,7 @@ class Reduce : public detail::RowsKernel<B, T, typename detail::PolicyOr<op::Sum
 /// Reduces `x`, which may be a fusion, along an axis that `y` keeps with size 1: `reduce<op::Max>(device, x, y)`.
 template <ReducePolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatOutputOn<B> Y>
 void reduce(const B& device, const X& x, Y&& y, const ReduceOptions& options = {}) {
-  Reduce<B, detail::ElementOf<Y>, Policies...>(device, x.info(), y.info(), options).run(x, y);
+  Reduce<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), y.info(), options).run(x, y);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -191,14 +191,16 @@ template <RowPolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatTensorOn
           FloatOutputOn<B> Y>
 void layer_norm(const B& device, const X& x, const Scale& scale, const Bias& bias, Y&& y,
                 const NormOptions& options = {}) {
-  LayerNorm<B, detail::ElementOf<Y>, Policies...>(device, x.info(), scale.info(), bias.info(), y.info(), options)
+  LayerNorm<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), scale.info(), bias.info(),
+                                                  y.info(), options)
       .run(x, scale, bias, y);
 }
 
 /// Root-mean-square normalization of `x`, which may be a fusion, along an axis.
 template <RowPolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatTensorOn<B> Scale, FloatOutputOn<B> Y>
 void rms_norm(const B& device, const X& x, const Scale& scale, Y&& y, const NormOptions& options = {}) {
-  RmsNorm<B, detail::ElementOf<Y>, Policies...>(device, x.info(), scale.info(), y.info(), options).run(x, scale, y);
+  RmsNorm<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), scale.info(), y.info(), options)
+      .run(x, scale, y);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -187,7 +187,7 @@ class Softmax : public detail::RowsKernel<B, T, detail::SoftmaxProgram<Policies.
 /// Softmax of `x` along an axis, the last by default. `x` may be a fusion.
 template <SoftmaxPolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatOutputOn<B> Y>
 void softmax(const B& device, const X& x, Y&& y, const SoftmaxOptions& options = {}) {
-  Softmax<B, detail::ElementOf<Y>, Policies...>(device, x.info(), y.info(), options).run(x, y);
+  Softmax<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), y.info(), options).run(x, y);
 }
 
 }  // namespace oriel::inline ORIEL_ISA

@@ -209,7 +209,8 @@ template <SoftmaxPolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatOutp
 requires detail::OneOf < detail::ElementOf<Max>,
 float, detail::ElementOf < X >>
            void softmax_max(const B& device, const X& x, Max&& max, const SoftmaxOptions& options = {}) {
-  SoftmaxMax<B, detail::ElementOf<Max>, Policies...>(device, x.info(), max.info(), options).run(x, max);
+  SoftmaxMax<B, detail::ElementOf<Max>, Policies...>(detail::for_one_call(device), x.info(), max.info(), options)
+      .run(x, max);
 }
 
 /// The second stage of a softmax: `y = exp(beta * (x - max))`, and each row's sum.
@@ -217,14 +218,16 @@ template <SoftmaxPolicy... Policies, RowsBackend B, FloatInputOn<B> X, FloatTens
           FloatOutputOn<B> Sum>
 void softmax_shift_exp_sum(const B& device, const X& x, const Max& max, Y&& y, Sum&& sum,
                            const SoftmaxOptions& options = {}) {
-  SoftmaxShiftExpSum<B, detail::ElementOf<Y>, Policies...>(device, x.info(), max.info(), y.info(), sum.info(), options)
+  SoftmaxShiftExpSum<B, detail::ElementOf<Y>, Policies...>(detail::for_one_call(device), x.info(), max.info(), y.info(),
+                                                           sum.info(), options)
       .run(x, max, y, sum);
 }
 
 /// The last stage of a softmax: `out = y / sum`.
 template <SoftmaxPolicy... Policies, Backend B, FloatInputOn<B> Y, FloatTensorOn<B> Sum, FloatOutputOn<B> Out>
 void softmax_norm(const B& device, const Y& y, const Sum& sum, Out&& out, const SoftmaxOptions& options = {}) {
-  SoftmaxNorm<B, detail::ElementOf<Out>, Policies...>(device, y.info(), sum.info(), out.info(), options)
+  SoftmaxNorm<B, detail::ElementOf<Out>, Policies...>(detail::for_one_call(device), y.info(), sum.info(), out.info(),
+                                                      options)
       .run(y, sum, out);
 }
 

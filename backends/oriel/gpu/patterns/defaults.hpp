@@ -67,8 +67,10 @@ inline constexpr Defaults nvidia_large_page_defaults
 
 /// The most specific row that matches, or else sizes that suit most GPUs.
 template <class Values, std::size_t N>
-Values most_specific(const std::array<DefaultsFor<Values>, N>& table, const GpuTarget& target, Language language) {
-  Values best;
+const Values& most_specific(const std::array<DefaultsFor<Values>, N>& table, const GpuTarget& target,
+                            Language language) {
+  static constexpr Values general{};
+  const Values* best = &general;
   int best_rank = 0;
   for (const DefaultsFor<Values>& row : table) {
     const bool matches = row.vendor == target.vendor && row.language.value_or(language) == language &&
@@ -76,18 +78,18 @@ Values most_specific(const std::array<DefaultsFor<Values>, N>& table, const GpuT
                          target.device.find(row.device) != std::string::npos;
     const int rank = !row.device.empty() ? 3 : !row.architecture.empty() ? 2 : 1;
     if (matches && rank > best_rank) {
-      best = row.defaults;
+      best = &row.defaults;
       best_rank = rank;
     }
   }
-  return best;
+  return *best;
 }
 
-inline Defaults defaults_for(const GpuTarget& target, Language language) {
+inline const Defaults& defaults_for(const GpuTarget& target, Language language) {
   return most_specific(default_table, target, language);
 }
 
-inline Defaults defaults_for(const Driver& driver) {
+inline const Defaults& defaults_for(const Driver& driver) {
   if (driver.features().large_pages && driver.target().vendor == GpuVendor::Nvidia) return nvidia_large_page_defaults;
   return defaults_for(driver.target(), driver.language());
 }

@@ -41,7 +41,7 @@ class Launcher {
 
   /// Whether one launch can number `items`, with `per_group` of them to a work-group.
   [[nodiscard]] bool can_count(Index items, Index per_group) const {
-    return items <= largest_count && divide_up(items, per_group) <= largest_grid(driver_);
+    return items <= smaller_of(largest_count, largest_grid(driver_) * per_group);
   }
 
   /// Calls `launch` on each part of `box` that a Cutter gives. If there are several, all are rehearsed first, so that a

@@ -100,7 +100,7 @@ class MapPlan : public Plan {
     }
     const bool streaming = streams(variant());
     if (!streaming || whole_inputs <= 1) return elementwise_defaults(driver(), streaming);
-    const Defaults defaults = defaults_for(driver());
+    const Defaults& defaults = defaults_for(driver());
     return size_of(space.operands[0].type) < 4 ? defaults.narrow_merging : defaults.merging;
   }
 

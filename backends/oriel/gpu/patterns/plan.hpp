@@ -58,7 +58,11 @@ class Plan {
   using Work = std::function<Variant(Launcher&, Box&, const Sizes&)>;
 
   Plan(const Device& device, const Space& space, Index outputs, Variant selected)
-      : driver_(device.driver()), configured_(*driver_, space, outputs, nullptr), variant_(selected), space_(space) {
+      : driver_(device.driver()),
+        configured_(*driver_, space, outputs, nullptr),
+        variant_(selected),
+        space_(space),
+        builds_ahead_(builds_ahead(device)) {
     for (Index i = 0; i < space.operand_count; ++i) types_[i] = space.operands[i].type;
   }
 
@@ -83,8 +87,10 @@ class Plan {
 
   /// For a plan that does its own tuning: builds the program for `work`, which hints then rebuild.
   void settle(const Sizes& sizes, Work work) {
-    work_ = std::move(work);
     trial_memory_.clear();
+    sizes_ = sizes;
+    if (!builds_ahead_) return;
+    work_ = std::move(work);
     build(sizes);
     if (!default_variant_) default_variant_ = variant_;
   }
@@ -160,7 +166,8 @@ class Plan {
   Box configured_;
   Variant variant_;
   std::optional<Variant> default_variant_;
-  Space space_;  ///< Its operands are gone, but for their types.
+  Space space_;        ///< Its operands are gone, but for their types.
+  bool builds_ahead_;  ///< If not, the plan is only ever run.
   Array<ElementType, max_buffers> types_;
   Work work_;
   KeptProgram program_;

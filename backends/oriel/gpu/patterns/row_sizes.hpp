@@ -61,7 +61,7 @@ inline Sizes register_row_sizes(const Defaults& defaults, const RowFacts& facts,
 
 /// Sizes from the device's defaults, fitted to the row's length.
 inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
-  const Defaults defaults = defaults_for(driver);
+  const Defaults& defaults = defaults_for(driver);
   const bool crowded = is_crowded(driver, facts);
   if (facts.strided) return strided_row_sizes(defaults, facts, crowded);
   const Index width = width_along(facts);

@@ -74,7 +74,11 @@ class Device {
   ~Device() = default;
 
  private:
+  friend void stop_building_ahead(Device& device) { device.builds_ahead_ = false; }
+  friend bool builds_ahead(const Device& device) { return device.builds_ahead_; }
+
   std::shared_ptr<Driver> driver_;
+  bool builds_ahead_ = true;
 };
 
 /// All of a buffer that the user owns.

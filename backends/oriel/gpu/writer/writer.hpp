@@ -147,8 +147,10 @@ inline Index largest_grid(const Driver& driver) {
 
 /// A launch of at least `groups` work-groups, numbered by `GROUP_INDEX`. A few more may run, and must do nothing.
 inline Launch launch_of(const Interface& call, Index groups, Index batch_size_hint = 0) {
-  const Index layers = divide_up(groups, call.driver().limits().group_count[0]);
-  return {call.bindings(), call.words(), {layers > 1 ? divide_up(groups, layers) : groups, layers, 1}, batch_size_hint};
+  const Index most_in_a_layer = call.driver().limits().group_count[0];
+  if (groups <= most_in_a_layer) return {call.bindings(), call.words(), {groups, 1, 1}, batch_size_hint};
+  const Index layers = divide_up(groups, most_in_a_layer);
+  return {call.bindings(), call.words(), {divide_up(groups, layers), layers, 1}, batch_size_hint};
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

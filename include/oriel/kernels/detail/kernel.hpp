@@ -31,6 +31,19 @@ constexpr const T& validated(const Validation& validation, const T& value) {
   return value;
 }
 
+/// The device on which a plain function configures a kernel that it runs once. A GPU then leaves the build to that run.
+/// This suits only work of one program, since a refusal must come before anything is written.
+template <class B>
+[[gnu::always_inline]] inline decltype(auto) for_one_call(const B& device) {
+  if constexpr (requires(B copy) { stop_building_ahead(copy); }) {
+    B copy = device;
+    stop_building_ahead(copy);
+    return copy;
+  } else {
+    return device;
+  }
+}
+
 /// The base of every kernel class. A kernel is movable and not copyable, and holds no reference to any tensor's memory.
 template <class Plan>
 class Kernel {

@@ -122,7 +122,7 @@ class GemmChooser {
 
   const Driver& driver_;
   const GemmFacts& facts_;
-  GemmDefaults defaults_;
+  const GemmDefaults& defaults_;
   Index units_;
   Index most_invocations_;
 };
