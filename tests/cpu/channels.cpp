@@ -76,6 +76,23 @@ TEMPLATE_TEST_CASE("a formula reads all or some channels, in any order", "[chann
   }
 }
 
+TEST_CASE("short axes are rearranged without a read of the gaps between their cells", "[channels]") {
+  // Each 2 by 3 matrix ends where a page begins that cannot be read.
+  constexpr Index count = 131;
+  const Index page = sysconf(_SC_PAGESIZE);
+  const Guarded<std::uint8_t> memory(2 * page * count);
+  std::vector<std::uint8_t> expected;
+  for (Index i = 0; i < count; ++i) {
+    std::uint8_t* const gap = memory.at((2 * i + 1) * page);
+    for (const Index at : {0, 3, 1, 4, 2, 5}) expected.push_back(gap[at - 6]);
+    REQUIRE(mprotect(gap, static_cast<std::size_t>(page), PROT_NONE) == 0);
+  }
+  std::vector<std::uint8_t> out(expected.size());
+  oriel::copy(Cpu(), oriel::wrap(memory.at(page - 6), {count, 3, 2}, {2 * page, 1, 3}),
+              oriel::wrap(out.data(), {count, 3, 2}));
+  CHECK(out == expected);
+}
+
 TEST_CASE("a formula of three channels may replace one of them", "[channels]") {
   constexpr Index pixels = 3001;
   const Guarded<float> memory(3 * pixels);

@@ -1,6 +1,7 @@
 // The copy pattern on the CPU.
 #pragma once
 
+#include "oriel/cpu/cell_shuffle.hpp"
 #include "oriel/cpu/copy_tile.hpp"
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/gather.hpp"
@@ -155,6 +156,10 @@ class CopyPlan {
   template <Index Size>
   void run(const CopyProblem& part, const Address* addresses) const {
     const Space& space = part.space;
+    if constexpr (has_byte_shuffle) {
+      const bool is_plain = part.parts() == 1 && part.direction == CopyProblem::Direction::join;
+      if (is_plain && space.rank > 2 && CellShuffle::copy(space, addresses, workers_.get())) return;
+    }
     const auto variant = static_cast<CopyVariant>(select(part).id);
     const Index bytes = space.count() * larger_of(part.parts(), 1) * Size;
     const Traffic traffic = in_turns_where_it_pays(traffic_for(bytes, workers_.get()));

@@ -47,26 +47,24 @@ class Tiling {
  public:
   /// The columns are the innermost axis. A space of rank 1 has one row, and `row_axis` -1.
   Tiling(const Space& space, const Address* addresses, Index row_axis)
-      : space_(space),
-        addresses_(addresses),
-        row_axis_(row_axis),
-        layers_(row_axis == space.rank - 3 && has_small_planes(space, most_layered) ? space.inner_extent(1) : 1) {}
+      : space_(space), addresses_(addresses), row_axis_(row_axis), layers_(layers_inside(space, row_axis)) {}
 
   /// The rows for an element-wise pattern. They are the next axis out, unless an operand lies transposed, with its
   /// elements adjacent along another one, or the patches would be tiny.
   static constexpr Index best_row_axis(const Space& space) {
-    for (Index i = 0; i < space.operand_count; ++i) {
-      if (magnitude(space.inner_stride(i)) <= 1) continue;
-      for (Index axis = 0; axis < space.rank - 2; ++axis) {
-        if (magnitude(space.operands[i].strides[axis]) == 1) return axis;
-      }
+    if (space.rank <= 2) return space.rank - 2;
+    Index best = transposed_axis(space);
+    for (Index axis = space.rank - 2, inside = space.inner_extent(); axis >= 0 && inside <= most_layered; --axis) {
+      if (!is_tiny(space, space.extents[best])) break;
+      if (space.extents[axis] > 2 * space.extents[best]) best = axis;
+      inside *= space.extents[axis];
     }
-    return space.rank - (has_small_planes(space, 56) ? 3 : 2);
+    return best;
   }
 
   /// The same for a pattern that keeps its rows whole: the next axis out, unless that would leave a patch almost empty.
   static constexpr Index whole_row_axis(const Space& space) {
-    return space.rank - (space.inner_extent(1) < 16 && has_small_planes(space, most_layered) ? 3 : 2);
+    return space.rank - (space.inner_extent(1) < 16 && layers_inside(space, space.rank - 3) > 1 ? 3 : 2);
   }
 
   [[nodiscard, gnu::noinline]] Tile tile(Index operand, const Patch& patch) const {
@@ -88,17 +86,50 @@ class Tiling {
  private:
   using Visitor = Callback<const Patch&>;
 
-  /// The most elements that the two innermost axes may have, if the one outside them is to give the rows in bands.
+  /// The most elements that the axes inside the rows' may have, if the rows are to go in bands.
   static constexpr Index most_layered = 128;
 
-  /// Whether the two innermost axes have at most `most` elements, and the next one out would make far fewer patches.
-  static constexpr bool has_small_planes(const Space& space, Index most) {
-    return space.rank > 2 && space.inner_extent(1) * space.inner_extent() <= most &&
-           space.inner_extent(2) > 2 * space.inner_extent(1);
+  /// Whether patches of so many rows cost more to visit than bands would. In main memory, a band's gaps cost too.
+  static constexpr bool is_tiny(const Space& space, Index rows) {
+    const Index elements = rows * space.inner_extent();
+    if (elements <= 56) return true;
+    return rows <= 8 && (elements * size_of(space.operands[0].type) <= 4 * cache_line || space.count() <= 1 << 20);
+  }
+
+  /// The axis along which a transposed operand's elements are adjacent, or else the one next to the innermost.
+  static constexpr Index transposed_axis(const Space& space) {
+    for (Index i = 0; i < space.operand_count; ++i) {
+      if (magnitude(space.inner_stride(i)) <= 1) continue;
+      for (Index axis = 0; axis < space.rank - 2; ++axis) {
+        if (magnitude(space.operands[i].strides[axis]) == 1) return axis;
+      }
+    }
+    return space.rank - 2;
+  }
+
+  /// The product of the axes between the rows and the columns, if they are few and the rows far more. Else 1.
+  static constexpr Index layers_inside(const Space& space, Index row_axis) {
+    if (row_axis < 0 || row_axis >= space.rank - 2) return 1;
+    Index layers = 1;
+    for (Index axis = row_axis + 1; axis < space.rank - 1; ++axis) layers *= space.extents[axis];
+    const bool has_many_rows = space.extents[row_axis] > 2 * space.inner_extent(1);
+    return has_many_rows && layers * space.inner_extent() <= most_layered ? layers : 1;
+  }
+
+  /// The innermost axis that numbers lines.
+  [[nodiscard]] Index last_line_axis() const { return layers_ > 1 ? row_axis_ : space_.rank - 2; }
+
+  /// Moves to the next index of the axes from `first` to `last`, other than the rows'. After the end comes the start.
+  void advance(PerAxis& index, Index first, Index last) const {
+    for (Index axis = last; axis >= first; --axis) {
+      if (axis == row_axis_) continue;
+      if (++index[axis] < space_.extents[axis]) break;
+      index[axis] = 0;
+    }
   }
 
   [[gnu::noinline]] void share_out(Workers* workers, Index work, bool whole_rows, Visitor visit) const {
-    const Index lines = space_.count(layers_ > 1 ? 2 : 1);
+    const Index lines = space_.count(space_.rank - 1 - last_line_axis());
     const Index columns = space_.inner_extent();
     const Index threads = threads_for(workers, work);
     if (threads == 1 || (whole_rows && lines == 1)) return visit_lines(0, lines, 0, columns, visit);
@@ -121,7 +152,7 @@ class Tiling {
     const Index rows = row_axis_ < 0 ? 1 : space_.extents[row_axis_];
     Patch patch{{}, 0, end_column - first_column};
     patch.index[space_.rank - 1] = first_column;
-    const Index last_axis = space_.rank - (layers_ > 1 ? 3 : 2);
+    const Index last_axis = last_line_axis();
     Index row = 0;
     if (begin != 0) {
       row = begin % rows;
@@ -135,29 +166,29 @@ class Tiling {
       if (row_axis_ >= 0) patch.index[row_axis_] = row;
       patch.rows = smaller_of(rows - row, end - begin);
       layers_ > 1 ? visit_layers(patch, visit) : visit(patch);
-      for (Index axis = last_axis; axis >= 0; --axis) {
-        if (axis == row_axis_) continue;
-        if (++patch.index[axis] < space_.extents[axis]) break;
-        patch.index[axis] = 0;
-      }
+      advance(patch.index, 0, last_axis);
     }
   }
 
   /// The layers share cache lines, so a band of rows goes through all of them before the next band starts.
   [[gnu::noinline]] void visit_layers(Patch patch, Visitor visit) const {
     const Index band = layers_ * patch.columns <= 32 ? 256 : 64;
+    const Index nearest = space_.inner_extent(1);
     Index& row = patch.index[row_axis_];
-    Index& layer = patch.index[row_axis_ + 1];
+    Index& layer = patch.index[space_.rank - 2];
     for (const Index end = row + patch.rows; row < end; row += band) {
       patch.rows = smaller_of(band, end - row);
-      for (layer = 0; layer < layers_; ++layer) visit(patch);
+      for (Index done = 0; done < layers_; done += nearest) {
+        for (layer = 0; layer < nearest; ++layer) visit(patch);
+        advance(patch.index, row_axis_ + 1, space_.rank - 3);
+      }
     }
   }
 
   const Space& space_;
   const Address* addresses_;
   Index row_axis_;
-  Index layers_;  // The size of a short axis between the rows and the columns, or 1.
+  Index layers_;
 };
 
 /// Of an operand's elements. Where it is broadcast, each counts once.

@@ -36,6 +36,27 @@ TEST_CASE("Images go between planes and pixels, flipped or with their channels r
   }
 }
 
+TEST_CASE("Short axes are rearranged, as in a pixel shuffle or an enlargement", "[copy][map]") {
+  for (const Instance& instance : instances({Kernel::copy, Kernel::evaluate})) {
+    Sample sample(instance, 97, instance.form.kernel == Kernel::copy ? 1 : 7);
+    for (const Index channels : {1, 2, 3, 4, 7, 16}) {
+      for (const Index width : {32, 67}) {
+        const Operand enlarged = dense({4, 1, width, 1, channels}).broadcast_to({4, 2, width, 3, channels});
+        const Operand shuffled = dense({4, width, channels, 2, 2}).swapped(1, 3).swapped(2, 3).swapped(3, 4);
+        const Operand packed = dense({4, 2, width, 2, channels}).swapped(1, 2);
+        const Operand unshuffled = packed.swapped(2, 4).swapped(3, 4);
+        const Operand matrices = dense({4 * width, channels, 5}).swapped(1, 2);
+        for (const Operand& from : {enlarged, shuffled, packed, unshuffled, matrices}) {
+          for (const Operand& view : {from, from.reversed(0), from.reversed(-1), from.sliced(-2, 0, 1)}) {
+            if (sample.next()) verify(map_call(instance, view, dense(view.shape)));
+          }
+          if (sample.next()) verify_in_windows(map_call(instance, from, pitched(from.shape)));
+        }
+      }
+    }
+  }
+}
+
 TEST_CASE("A copy works onto itself, and between the channels of one image", "[copy]") {
   for (const Instance& instance : instances({Kernel::copy})) {
     const Operand image = dense({5, 67, 3}).in_buffer(0);
