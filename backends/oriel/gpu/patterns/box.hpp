@@ -76,6 +76,12 @@ struct Box {
     }
   }
 
+  /// Makes every operand run the other way along `axis`.
+  void reverse(Index axis) {
+    advance(axis, extents[axis] - 1);
+    for (Index i = 0; i < count; ++i) operands[i].strides[axis] *= -1;
+  }
+
   /// The product of the extents from `axis` on.
   [[nodiscard]] Index volume(Index axis = 0) const {
     Index product = 1;

@@ -115,10 +115,12 @@ class CopyPlan : public Plan {
     }
     for (Index part = 1; part < box.count; ++part) {
       Box pair = pair_of(box, part, shape.slot_stride);
-      if (selected == CopyVariant::transpose && box.operands[part].strides[shape.crossing_axis] == 1) {
+      const Index step = box.operands[part].strides[shape.crossing_axis];
+      if (selected == CopyVariant::transpose && magnitude(step) == 1) {
+        if (step < 0) pair.reverse(shape.crossing_axis);
         pair.swap_axes(1, shape.crossing_axis);
         if (box.operands[part].written) pair.swap_axes(0, 1);
-        Transpose(launcher.driver(), pair).launch(launcher, pair, sizes.group_size, shape.large);
+        Transpose(launcher.driver(), pair, shape.large).launch(launcher, pair, sizes.group_size);
         used = selected;
       } else {
         launch_elementwise(launcher, pair, sizes, shape.large, CopyTask{});

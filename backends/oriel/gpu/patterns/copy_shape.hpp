@@ -23,12 +23,14 @@ struct CopyShape {
     if (parts == 0 || space.count() < least_tiled) return;
     slots_are_innermost = parts > 1 && has_pixels(problem);
     for (Index axis = 1; space.inner_stride(0) == 1 && crossing_axis == 0 && axis < space.rank; ++axis) {
-      if (space.inner_stride(1, axis) != 1 || space.inner_stride(1) == 0 || space.inner_stride(1) == 1) continue;
+      const Index step = space.inner_stride(1, axis);
+      if (magnitude(step) != 1 || space.inner_stride(1) == 0 || space.inner_stride(1) == 1) continue;
       const Index inner = space.inner_extent();
       const Index outer = space.inner_extent(axis);
-      if (parts == 1 && inner <= most_channels && space.inner_stride(0, axis) == inner) woven_operand = 0;
+      const bool weaves = parts == 1 && step == 1 && gains_by_weaving(larger_of(inner, outer), problem.element_size());
+      if (weaves && inner <= most_channels && space.inner_stride(0, axis) == inner) woven_operand = 0;
       const Index most = woven_operand == 0 ? inner : most_channels;
-      if (parts == 1 && outer <= most && space.inner_stride(1) == outer) woven_operand = 1;
+      if (weaves && outer <= most && space.inner_stride(1) == outer) woven_operand = 1;
       if (woven_operand >= 0 || gains_by_tiles(inner, outer, problem.element_size())) crossing_axis = axis;
     }
   }
@@ -37,15 +39,21 @@ struct CopyShape {
   Index slot_stride;
   bool large;
   bool slots_are_innermost = false;
-  Index crossing_axis = 0;   ///< If not 0, the part is contiguous along this axis and the whole along axis 0.
+  Index crossing_axis =
+      0;  ///< If not 0, the part is contiguous along this axis, either way, and the whole along axis 0.
   Index woven_operand = -1;  ///< Which of the two, if either, has just a few channels along its contiguous axis.
 
  private:
-  /// Large work is faster without tiles, unless it fills them, and its rows are whole packets or eights of bytes.
+  /// Large work on short planes is faster by folding, which wastes no invocation at their ends.
+  [[nodiscard]] constexpr bool gains_by_weaving(Index pixels, Index size) const {
+    return !large || pixels >= 256 || (size == 1 && pixels % 32 == 0);
+  }
+
+  /// Large work is faster without tiles, unless it fills them, and its rows are whole packets.
   [[nodiscard]] constexpr bool gains_by_tiles(Index inner, Index outer, Index size) const {
     if (!large) return smaller_of(inner, outer) >= least_tile_side;
     return smaller_of(inner, outer) >= Transpose::side_for(size) &&
-           (inner | outer) % smaller_of(packet_bytes / size, 8) == 0;
+           (inner | outer) * size % Transpose::least_packet_bytes == 0;
   }
 
   /// Slots of whole sectors of memory need no weaving. Where an invocation has several packets of a part, its

@@ -82,8 +82,9 @@ void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool
   const Index per_group = sizes.group_size * packing.packets();
   const auto fits = [&](const Box& box) {
     if (box.extents[0] > largest_count) return false;
+    const Index depth = packing.folded_axes(box);
     const Index items =
-        packing.folds(box) ? packing.walk(Folding(box, width).joined()).items() : packing.walk(box).items();
+        depth != 0 ? packing.walk(Folding(box, width, depth).joined()).items() : packing.walk(box).items();
     return launcher.can_count(items, per_group);
   };
 
@@ -106,8 +107,9 @@ void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool
     });
   };
   launcher.in_parts(whole, -1, fits, [&](const Box& box) {
-    if (!packing.folds(box)) return launch(box, {});
-    const Folding folding(box, width);
+    const Index depth = packing.folded_axes(box);
+    if (depth == 0) return launch(box, {});
+    const Folding folding(box, width, depth);
     launch(folding.joined(), folding);
   });
 }

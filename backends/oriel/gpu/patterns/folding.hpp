@@ -1,7 +1,7 @@
 // Lets an elementwise program's packets run across short rows, such as an image's channels.
 //
-// The two innermost axes become one. An input that does not run evenly along that, as a broadcast one does not, is
-// *folded*: each element of its packet finds its own row.
+// A *row* is the innermost axis, or a few short ones, and the next axis joins it. An input that does not run evenly
+// along that, as a broadcast one does not, is *folded*: each element of its packet finds its own row.
 #pragma once
 
 #include <string>
@@ -16,48 +16,59 @@ class Folding {
  public:
   static constexpr Index most_packets_in_a_row = 16;
 
-  /// Whether a box with one output, operand 0, gains by it.
-  static bool suits(const Box& box, Index width) {
-    const Index length = box.extents[0];
-    if (length % width == 0 || box.extents[1] < 2 * width || box.extents[1] > largest_count / length ||
-        box.largest_element() > 4 || box.operands[0].strides[0] != 1 || !runs_evenly(box, 0)) {
-      return false;
-    }
-    // Longer rows gain only if no packet needs more than two values of a folded input.
+  /// How many axes make a row, in a box with one output, operand 0. It is 0 if the box gains nothing by folding.
+  static Index depth_for(const Box& box, Index width) {
+    Index length = box.extents[0];
+    if (box.largest_element() > 4 || box.operands[0].strides[0] != 1) return 0;
+    if (length % width == 0 && !has_turned_pixels(box)) return 0;
+    Index depth = 1;
+    for (; depth < box.rank && box.extents[depth] < 2 * width; ++depth) length *= box.extents[depth];
+    if (depth == box.rank || box.extents[depth] > largest_count / length || !runs_evenly(box, 0, depth)) return 0;
+    // Longer rows gain only if they have one axis, and no packet needs more than two values of a folded input.
     for (Index i = 1; length >= most_packets_in_a_row * width && i < box.count; ++i) {
-      if (!runs_evenly(box, i) && box.operands[i].strides[0] != 0) return false;
+      if (depth > 1 || (!runs_evenly(box, i, depth) && !is_one_to_a_row(box, i, depth))) return 0;
     }
-    return true;
+    return depth;
   }
 
   /// Folds nothing.
   Folding() = default;
 
   /// `box` must outlive this.
-  Folding(const Box& box, Index width) : box_(&box), width_(width) {}
+  Folding(const Box& box, Index width, Index depth) : box_(&box), width_(width), depth_(depth) {
+    for (Index axis = 0; axis < depth; ++axis) length_ *= box.extents[axis];
+  }
 
-  /// The box with its two innermost axes as one, and the third next to that. It tells nothing of a folded operand's
-  /// reach.
+  /// The box with its rows joined into one axis. It tells nothing of a folded operand's reach.
   [[nodiscard]] Box joined() const {
     Box box = *box_;
-    box.extents[0] *= std::exchange(box.extents[1], 1);
-    for (Index i = 0; i < box.count; ++i) box.operands[i].strides[1] = 0;
-    if (box.rank > 2) box.swap_axes(1, 2);
+    box.extents[0] = length_ * box.extents[depth_];
+    for (Index axis = 1; axis < box.rank; ++axis) {
+      const bool exists = axis + depth_ < box.rank;
+      box.extents[axis] = exists ? box.extents[axis + depth_] : 1;
+      for (Index i = 0; i < box.count; ++i)
+        box.operands[i].strides[axis] = exists ? box.operands[i].strides[axis + depth_] : 0;
+    }
+    box.rank = larger_of(box.rank - depth_, 2);
     return box;
   }
 
-  [[nodiscard]] bool folds(Index operand) const { return box_ != nullptr && !runs_evenly(*box_, operand); }
+  [[nodiscard]] bool folds(Index operand) const { return box_ != nullptr && !runs_evenly(*box_, operand, depth_); }
 
   [[nodiscard]] Region region(Index operand) const { return box_->region(operand, width_); }
 
   void declare(Interface& call) const {
     if (box_ == nullptr) return;
-    call.depend_on(static_cast<std::uint64_t>(period()));
-    has_short_rows() ? call.constant({"extent", divisor}, length()) : call.divisor(divisor, length());
-    call.integer("last_row", box_->extents[1] - 1);
+    call.depend_on(static_cast<std::uint64_t>(period() | depth_ << 8));
+    has_fixed_length() ? call.constant({"extent", divisor}, length_) : call.divisor(divisor, length_);
+    for (Index axis = 1; axis < depth_; ++axis) call.depend_on(static_cast<std::uint64_t>(box_->extents[axis]));
+    call.integer("last_row", box_->extents[depth_] - 1);
     for (Index i = 0; i < box_->count; ++i) {
-      call.depend_on(!folds(i) ? 0U : is_one_to_a_row(i) ? 1U : has_equal_rows(i) ? 2U : 3U);
-      if (folds(i) && !has_equal_rows(i)) call.offset({"pitch", -1, i}, box_->operands[i].strides[1]);
+      call.depend_on(!folds(i) ? 0U : is_one_to_a_row(*box_, i, depth_) ? 1U : has_equal_rows(i) ? 2U : 3U);
+      if (!folds(i)) continue;
+      const PerAxis& strides = box_->operands[i].strides;
+      for (Index axis = 1; axis < depth_; ++axis) call.offset({"step", axis, i}, strides[axis]);
+      if (!has_equal_rows(i)) call.offset({"pitch", -1, i}, strides[depth_]);
     }
   }
 
@@ -66,8 +77,8 @@ class Folding {
   [[nodiscard]] std::string loads() const {
     if (box_ == nullptr) return "";
     std::string text = "int place = counts[k] > 0 ? column : 0;\n";
-    text += has_short_rows() ? "int row = int(uint(place) / uint(extent${n}));\n"
-                             : "int row = quotient(place, magic${n}, shift${n});\n";
+    text += has_fixed_length() ? "int row = int(uint(place) / uint(extent${n}));\n"
+                               : "int row = quotient(place, magic${n}, shift${n});\n";
     text += "int phase = place - row * extent${n};\n";
     text += repeated(R"(bool wraps${i} = ${i} > 0 && phase + ${i} >= extent${n};
                         int within${i} = phase + ${i} - (wraps${i} ? extent${n} : 0);
@@ -82,30 +93,41 @@ class Folding {
  private:
   static constexpr Index divisor = Walk::divisors;
 
-  [[nodiscard]] Index length() const { return box_->extents[0]; }
-
-  /// Rows that are shorter than a packet have a constant length in the program.
-  [[nodiscard]] bool has_short_rows() const { return length() < width_; }
+  /// Whether a row's length is a constant of the program.
+  [[nodiscard]] bool has_fixed_length() const { return length_ < width_ || depth_ > 1; }
 
   /// A packet's elements that lie this far apart are at one place in successive rows.
-  [[nodiscard]] Index period() const { return smaller_of(length(), width_); }
+  [[nodiscard]] Index period() const { return smaller_of(length_, width_); }
 
-  [[nodiscard]] bool is_one_to_a_row(Index operand) const { return box_->operands[operand].strides[0] == 0; }
-  [[nodiscard]] bool has_equal_rows(Index operand) const { return box_->operands[operand].strides[1] == 0; }
+  [[nodiscard]] bool has_equal_rows(Index operand) const { return box_->operands[operand].strides[depth_] == 0; }
+
+  /// How far into its row of the operand `x${x}` the element `within${i}` lies.
+  [[nodiscard]] std::string offset_within() const {
+    if (depth_ == 1) return "within${i} * stride0_x${x}";
+    std::string text;
+    for (Index axis = 0, inside = 1; axis < depth_; inside *= box_->extents[axis++]) {
+      text += filled(axis == 0 ? "int(uint(within${i}) % ${extent}u) * stride0_x${x}"
+                               : " + int(uint(within${i}) / ${inside}u % ${extent}u) * step${axis}_x${x}",
+                     {{"inside", inside}, {"extent", box_->extents[axis]}, {"axis", axis}});
+    }
+    return text;
+  }
 
   /// A broadcast operand has fewer values under a packet than that has elements, and each is read once.
   [[nodiscard]] std::string load(Index operand) const {
     std::string text = "Offset base_x${x} = counts[k] > 0 ? at_x${x} : first_x${x};\n";
     std::string_view element =
-        "read_x${x}(base_x${x} + within${j} * stride0_x${x} + "
-        "min(row + ${down} + (wraps${j} ? 1 : 0), last_row) * pitch_x${x})";
-    if (is_one_to_a_row(operand)) {
+        "read_x${x}(place${j}_x${x} + min(row + ${down} + (wraps${j} ? 1 : 0), last_row) * pitch_x${x})";
+    if (is_one_to_a_row(*box_, operand, depth_)) {
       text += repeated("uint value${i}_x${x} = read_x${x}(base_x${x} + min(row + ${i}, last_row) * pitch_x${x});\n", 0,
                        divide_up(width_, period()) + 1);
       element = "(wraps${j} ? value${next}_x${x} : value${down}_x${x})";
-    } else if (has_equal_rows(operand)) {
-      text += repeated("uint value${i}_x${x} = read_x${x}(base_x${x} + within${i} * stride0_x${x});\n", 0, period());
-      element = "value${j}_x${x}";
+    } else {
+      text += repeated("Offset place${i}_x${x} = base_x${x} + " + offset_within() + ";\n", 0, period());
+      if (has_equal_rows(operand)) {
+        text += repeated("uint value${i}_x${x} = read_x${x}(place${i}_x${x});\n", 0, period());
+        element = "value${j}_x${x}";
+      }
     }
     const std::string packet = packet_of(width_, size_of(box_->operands[operand].type), [&](Index j) {
       return filled(element, {{"j", j % period()}, {"down", j / period()}, {"next", j / period() + 1}});
@@ -113,13 +135,37 @@ class Folding {
     return text + "raw_x${x}[k] = " + packet + ";\n";
   }
 
-  static bool runs_evenly(const Box& box, Index operand) {
+  static bool runs_evenly(const Box& box, Index operand, Index depth) {
     const PerAxis& strides = box.operands[operand].strides;
-    return strides[1] == box.extents[0] * strides[0];
+    for (Index axis = 0; axis < depth; ++axis) {
+      if (strides[axis + 1] != box.extents[axis] * strides[axis]) return false;
+    }
+    return true;
+  }
+
+  static bool is_one_to_a_row(const Box& box, Index operand, Index depth) {
+    return box.operands[operand].strides[0] == 0 && runs_evenly(box, operand, depth - 1);
+  }
+
+  /// Whether an input's rows are short and far apart, and their neighbours lie along a later axis, as in a turned
+  /// image. Even if those are whole packets, only folded rows can go through tiles.
+  static bool has_turned_pixels(const Box& box) {
+    constexpr Index most_pixel_bytes = 64;
+    for (Index i = 1; i < box.count; ++i) {
+      const PerAxis& strides = box.operands[i].strides;
+      const bool is_scattered = box.extents[0] * size_of(box.operands[i].type) <= most_pixel_bytes &&
+                                magnitude(strides[1]) >= 64 * box.extents[0];
+      for (Index axis = 2; is_scattered && axis < box.rank; ++axis) {
+        if (magnitude(strides[axis]) == box.extents[0]) return true;
+      }
+    }
+    return false;
   }
 
   const Box* box_ = nullptr;
   Index width_ = 0;
+  Index depth_ = 0;
+  Index length_ = 1;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::gpu

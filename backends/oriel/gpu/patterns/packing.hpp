@@ -18,7 +18,11 @@ class Packing {
         jobs_(jobs),
         streaming_(streaming) {
     if (!streaming) return;
-    const Index along = folds(box) ? 1 : 0;
+    if (box.largest_element() == 1 && reads_thinly(box)) {
+      packets_ = smaller_of(2 * packets, most_streaming_packets);
+      width_ /= 2;
+    }
+    const Index along = folded_axes(box);
     const Index crossing = crossing_axis(box, along);
     tiled_ = crossing != along;
     if (tiled_) box.swap_axes(along + 1, crossing);
@@ -42,7 +46,10 @@ class Packing {
     return false;
   }
 
-  [[nodiscard]] bool folds(const Box& box) const { return streaming_ && jobs_ == 1 && Folding::suits(box, width_); }
+  /// The depth of the box's `Folding`, or 0 for none.
+  [[nodiscard]] Index folded_axes(const Box& box) const {
+    return streaming_ && jobs_ == 1 ? Folding::depth_for(box, width_) : 0;
+  }
 
   /// A tile is narrow, since each element of a packet costs a transposed input one cache line. It is tall, since each
   /// column may cost it a page.
@@ -76,11 +83,23 @@ class Packing {
     return closest;
   }
 
+  /// Whether an input's elements or small pixels lie further apart than the output's. Each load of a warp then touches
+  /// many cache lines, and narrower packets keep those few. For transposed elements, a tile does that.
+  [[nodiscard]] bool reads_thinly(const Box& box) const {
+    const Index along = folded_axes(box);
+    const Index pixel = box.operands[0].strides[along];
+    if (along == 0 ? pixel != 1 || crossing_axis(box, 0) != 0 : pixel > 4) return false;
+    for (Index i = 1; i < box.count; ++i) {
+      if (magnitude(box.operands[i].strides[along]) > pixel) return true;
+    }
+    return false;
+  }
+
   /// Whether most packets would be stored an element at a time anyway. Neighbouring invocations had better take
   /// neighbouring elements then.
   [[nodiscard]] bool stores_singly(const Driver& driver, const Box& box) const {
     if (box.operands[0].strides[0] != 1) return true;
-    return has_short_rows(box) && box.layout(0, width_) != Layout::dense && !folds(box) &&
+    return has_short_rows(box) && box.layout(0, width_) != Layout::dense && folded_axes(box) == 0 &&
            (size_of(box.operands[0].type) >= 4 || stores_narrow_units(driver, box.count));
   }
 
