@@ -52,19 +52,12 @@ class Tiling {
   /// The rows for an element-wise pattern. They are the next axis out, unless an operand lies transposed, with its
   /// elements adjacent along another one, or the patches would be tiny.
   static constexpr Index best_row_axis(const Space& space) {
-    if (space.rank <= 2) return space.rank - 2;
-    Index best = transposed_axis(space);
-    for (Index axis = space.rank - 2, inside = space.inner_extent(); axis >= 0 && inside <= most_layered; --axis) {
-      if (!is_tiny(space, space.extents[best])) break;
-      if (space.extents[axis] > 2 * space.extents[best]) best = axis;
-      inside *= space.extents[axis];
-    }
-    return best;
+    return space.rank <= 2 ? space.rank - 2 : longer_axis(space, transposed_axis(space), false);
   }
 
   /// The same for a pattern that keeps its rows whole: the next axis out, unless that would leave a patch almost empty.
   static constexpr Index whole_row_axis(const Space& space) {
-    return space.rank - (space.inner_extent(1) < 16 && layers_inside(space, space.rank - 3) > 1 ? 3 : 2);
+    return space.rank <= 2 ? space.rank - 2 : longer_axis(space, space.rank - 2, true);
   }
 
   [[nodiscard, gnu::noinline]] Tile tile(Index operand, const Patch& patch) const {
@@ -90,10 +83,21 @@ class Tiling {
   static constexpr Index most_layered = 128;
 
   /// Whether patches of so many rows cost more to visit than bands would. In main memory, a band's gaps cost too.
-  static constexpr bool is_tiny(const Space& space, Index rows) {
+  static constexpr bool is_tiny(const Space& space, Index rows, bool whole_rows) {
     const Index elements = rows * space.inner_extent();
+    if (whole_rows) return rows < 16 || (rows < 32 && elements <= 72);
     if (elements <= 56) return true;
     return rows <= 8 && (elements * size_of(space.operands[0].type) <= 4 * cache_line || space.count() <= 1 << 20);
+  }
+
+  /// `best`, or while that gives tiny patches, a much longer axis that has few elements inside it.
+  [[gnu::noinline]] static constexpr Index longer_axis(const Space& space, Index best, bool whole_rows) {
+    for (Index axis = space.rank - 2, inside = space.inner_extent(); axis >= 0 && inside <= most_layered; --axis) {
+      if (!is_tiny(space, space.extents[best], whole_rows)) break;
+      if (space.extents[axis] > 2 * space.extents[best]) best = axis;
+      inside *= space.extents[axis];
+    }
+    return best;
   }
 
   /// The axis along which a transposed operand's elements are adjacent, or else the one next to the innermost.
