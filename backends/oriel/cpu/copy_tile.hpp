@@ -66,12 +66,6 @@ void repeat(std::byte* to, const std::byte* value, Index count) {
 /// The way that takes any layout.
 template <Index Size>
 [[gnu::noinline]] void copy_elements(Tile to, Tile from, Index rows, Index columns) {
-  // The inner loop should be the long one, if the tile is small enough to stay in the cache between its rounds.
-  if (columns <= 4 && rows > columns && rows <= 256) {
-    to = to.transposed();
-    from = from.transposed();
-    std::swap(rows, columns);
-  }
   for (Index row = 0; row < rows; ++row) {
     std::byte* target = to.from(row, 0).at;
     const std::byte* source = from.from(row, 0).at;
@@ -198,6 +192,9 @@ template <Index Size>
       return;
     }
   }
+  // The inner loop should be the long one, if the tile is small enough to stay in the cache between its rounds.
+  if (columns <= 4 && rows > columns && rows * larger_of(magnitude(to.row_step), magnitude(from.row_step)) <= 32768)
+    return copy_elements<Size>(to.transposed(), from.transposed(), columns, rows);
   copy_elements<Size>(to, from, rows, columns);
 }
 
