@@ -69,9 +69,22 @@ TEMPLATE_TEST_CASE("Packets run across several short axes", "[writer]", OpenCL, 
   check_view<std::uint8_t>(cramped_device<TestType>(), shuffled);
 }
 
-TEMPLATE_TEST_CASE("Rows of equal length but other axes do not share a program", "[writer]", OpenCL, Gles) {
-  check_view<std::uint16_t>(device<TestType>(), {{69907, 3, 5}, {15, 1, 3}});
-  check_view<std::uint16_t>(device<TestType>(), {{69907, 5, 3}, {15, 1, 5}});
+TEMPLATE_TEST_CASE("Short rows of equal length but other axes do not share a program", "[writer]", OpenCL, Gles) {
+  check_view<std::uint8_t>(device<TestType>(), {{69907, 3, 5}, {15, 1, 3}});
+  check_view<std::uint8_t>(device<TestType>(), {{69907, 5, 3}, {15, 1, 5}});
+}
+
+TEMPLATE_TEST_CASE("Longer rows of several axes do share one", "[writer]", OpenCL, Gles) {
+  const auto& dev = device<TestType>();
+  check_view<std::uint8_t>(dev, {{4384, 16, 15}, {240, 1, 16}});
+  const Index builds = dev.program_cache().builds();
+  check_view<std::uint8_t>(dev, {{4240, 8, 31}, {248, 1, 8}});
+  check_view<std::uint8_t>(dev, {{29968, 5, 7}, {35, 1, 5}});
+  CHECK(dev.program_cache().builds() == builds);
+}
+
+TEMPLATE_TEST_CASE("A transpose needs no tile where the device has no room for one", "[writer]", OpenCL, Gles) {
+  check_view<std::uint8_t>(TestType({.limits = {.shared_bytes = 320}}), {{1024, 1024}, {1, 1024}});
 }
 
 TEMPLATE_TEST_CASE("Bytes that lie apart are read in narrower packets", "[writer]", OpenCL, Gles) {

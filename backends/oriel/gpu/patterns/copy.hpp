@@ -120,11 +120,13 @@ class CopyPlan : public Plan {
         if (step < 0) pair.reverse(shape.crossing_axis);
         pair.swap_axes(1, shape.crossing_axis);
         if (box.operands[part].written) pair.swap_axes(0, 1);
-        Transpose(launcher.driver(), pair, shape.large).launch(launcher, pair, sizes.group_size);
-        used = selected;
-      } else {
-        launch_elementwise(launcher, pair, sizes, shape.large, CopyTask{});
+        if (const Transpose tiles(launcher.driver(), pair, shape.large); tiles.fits(launcher.driver())) {
+          tiles.launch(launcher, pair, sizes.group_size);
+          used = selected;
+          continue;
+        }
       }
+      launch_elementwise(launcher, pair, sizes, shape.large, CopyTask{});
     }
     return used;
   }

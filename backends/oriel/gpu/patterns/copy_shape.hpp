@@ -39,8 +39,8 @@ struct CopyShape {
   Index slot_stride;
   bool large;
   bool slots_are_innermost = false;
-  Index crossing_axis =
-      0;  ///< If not 0, the part is contiguous along this axis, either way, and the whole along axis 0.
+  /// If not 0, the part is contiguous along this axis, in either direction, and the whole along axis 0.
+  Index crossing_axis = 0;
   Index woven_operand = -1;  ///< Which of the two, if either, has just a few channels along its contiguous axis.
 
  private:

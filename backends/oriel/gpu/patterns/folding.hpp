@@ -59,9 +59,12 @@ class Folding {
 
   void declare(Interface& call) const {
     if (box_ == nullptr) return;
-    call.depend_on(static_cast<std::uint64_t>(period() | depth_ << 8));
+    call.depend_on(static_cast<std::uint64_t>(period() | depth_ << 8 | Index{has_fixed_length() ? 1 : 0} << 16));
     has_fixed_length() ? call.constant({"extent", divisor}, length_) : call.divisor(divisor, length_);
-    for (Index axis = 1; axis < depth_; ++axis) call.depend_on(static_cast<std::uint64_t>(box_->extents[axis]));
+    for (Index axis = 0; axis + 1 < depth_; ++axis) {
+      call.setting({"size", axis}, box_->extents[axis], has_fixed_length());
+      call.setting({"inverse", axis}, (Index{1} << 16) / box_->extents[axis] + 1, has_fixed_length());
+    }
     call.integer("last_row", box_->extents[depth_] - 1);
     for (Index i = 0; i < box_->count; ++i) {
       call.depend_on(!folds(i) ? 0U : is_one_to_a_row(*box_, i, depth_) ? 1U : has_equal_rows(i) ? 2U : 3U);
@@ -84,6 +87,7 @@ class Folding {
                         int within${i} = phase + ${i} - (wraps${i} ? extent${n} : 0);
                      )",
                      0, period());
+    text += repeated(digits(), 0, period());
     for (Index i = 0; i < box_->count; ++i) {
       if (folds(i)) text += filled(load(i), {{"x", i}});
     }
@@ -93,23 +97,31 @@ class Folding {
  private:
   static constexpr Index divisor = Walk::divisors;
 
-  /// Whether a row's length is a constant of the program.
-  [[nodiscard]] bool has_fixed_length() const { return length_ < width_ || depth_ > 1; }
+  /// Whether a row's length and the sizes of its axes are constants of the program.
+  [[nodiscard]] bool has_fixed_length() const { return length_ <= width_; }
 
   /// A packet's elements that lie this far apart are at one place in successive rows.
   [[nodiscard]] Index period() const { return smaller_of(length_, width_); }
 
   [[nodiscard]] bool has_equal_rows(Index operand) const { return box_->operands[operand].strides[depth_] == 0; }
 
-  /// How far into its row of the operand `x${x}` the element `within${i}` lies.
-  [[nodiscard]] std::string offset_within() const {
-    if (depth_ == 1) return "within${i} * stride0_x${x}";
-    std::string text;
-    for (Index axis = 0, inside = 1; axis < depth_; inside *= box_->extents[axis++]) {
-      text += filled(axis == 0 ? "int(uint(within${i}) % ${extent}u) * stride0_x${x}"
-                               : " + int(uint(within${i}) / ${inside}u % ${extent}u) * step${axis}_x${x}",
-                     {{"inside", inside}, {"extent", box_->extents[axis]}, {"axis", axis}});
+  /// Lines that take `within${i}` apart into `digit<axis>_${i}`. A row of several axes has under 256 elements, so a
+  /// 16-bit inverse divides exactly.
+  [[nodiscard]] std::string digits() const {
+    std::string text = "int digit0_${i} = within${i};\n";
+    for (Index axis = 0; axis + 1 < depth_; ++axis) {
+      text += filled(R"(int digit${next}_${i} = digit${axis}_${i} * inverse${axis} >> 16;
+                        digit${axis}_${i} -= digit${next}_${i} * size${axis};
+                     )",
+                     {{"axis", axis}, {"next", axis + 1}});
     }
+    return text;
+  }
+
+  /// How far into its row of the operand `x${x}` that element lies.
+  [[nodiscard]] std::string offset_within() const {
+    std::string text = "digit0_${i} * stride0_x${x}";
+    for (Index axis = 1; axis < depth_; ++axis) text += filled(" + digit${a}_${i} * step${a}_x${x}", {{"a", axis}});
     return text;
   }
 

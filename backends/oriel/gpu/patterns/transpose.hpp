@@ -23,17 +23,20 @@ class Transpose {
         widths_{{width_of(box, 0, specialised), width_of(box, 1, specialised)}},
         side_(side_for(size_)),
         specialised_(specialised) {
-    while (side_ * size_ > packet_bytes && 4 * tile_words() > driver.limits().shared_bytes) side_ /= 2;
+    while (side_ * size_ > packet_bytes && !fits(driver)) side_ /= 2;
   }
+
+  /// Whether the device has the shared memory for a tile.
+  [[nodiscard]] bool fits(const Driver& driver) const { return 4 * tile_words() <= driver.limits().shared_bytes; }
 
   void launch(Launcher& launcher, Box& whole, Index group_size) const {
     const auto walk_of = [&](const Box& box) {
       return Walk(box, divide_up(box.extents[0], side_), divide_up(box.extents[1], side_));
     };
-    const auto fits = [&](const Box& box) {
+    const auto can_count = [&](const Box& box) {
       return larger_of(box.extents[0], box.extents[1]) <= largest_count && launcher.can_count(walk_of(box).items(), 1);
     };
-    launcher.in_parts(whole, -1, fits, [&](const Box& box) {
+    launcher.in_parts(whole, -1, can_count, [&](const Box& box) {
       Regions regions;
       for (Index i = 0; i < 2; ++i)
         regions.add(box.region(i, widths_[i], specialised_ ? box.layout(i, widths_[i], i) : Layout::any));
