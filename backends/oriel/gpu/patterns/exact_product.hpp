@@ -52,18 +52,45 @@ struct ProductTask {
                                   {"has_signs", range_of(a).lowest < 0 || range_of(b).lowest < 0 ? "true" : "false"},
                                   {"lowest", -range.lowest},
                                   {"highest", range.highest}})));
-    return {R"(int a[WIDTH];
-              int b[WIDTH];
-              unpack_integers_x1(raw_x1[k], a);
-              unpack_integers_x2(raw_x2[k], b);
-              if (scale < 0) {
-                UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], -1, bias_above, bias_above, 0u);
-              } else if (scale == 0) {
-                UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], 0, 0u, 0u, 0u);
-              } else {
-                UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], scale, bias_below, bias_above, tie);
-              }
-              uvec4 result = pack_integers_x0(a);)"};
+    const bool by_words = type == ElementType::uint8 && a == type && b == type && writer.call().region(0).width >= 4;
+    // Each branch unpacks for itself. Before the branches, NVIDIA's GLSL compiler makes slower code of that.
+    const auto by_elements = [](std::string_view scaling) {
+      return filled(R"(int a[WIDTH];
+                       int b[WIDTH];
+                       unpack_integers_x1(raw_x1[k], a);
+                       unpack_integers_x2(raw_x2[k], b);
+                       UNROLL for (int j = 0; j < WIDTH; ++j) a[j] = product(a[j], b[j], ${scaling});
+                       result = pack_integers_x0(a);)",
+                    {{"scaling", scaling}});
+    };
+    return {filled(R"(uvec4 result;
+                      if (scale < 0) {
+                        ${by_255}
+                      } else if (scale == 0) {
+                        ${plain}
+                      } else {
+                        ${shifted}
+                      })",
+                   {{"by_255", by_words ? by_255_in_words(writer) : by_elements("-1, bias_above, bias_above, 0u")},
+                    {"plain", by_elements("0, 0u, 0u, 0u")},
+                    {"shifted", by_elements("scale, bias_below, bias_above, tie")}})};
+  }
+
+  /// Bytes over 255 need no saturation, and two of their products fit in a word, where they are divided together.
+  /// With `t` one more than a dividend, its quotient is `(t + (t >> 8)) >> 8`.
+  static std::string by_255_in_words(Writer& writer) {
+    writer.define(routine(R"(uint four_products(uint a, uint b, uint bias) {
+      uint even = (a & 0xFFu) * (b & 0xFFu) + bias + (a & 0xFF0000u) * (b >> 16 & 0xFFu);
+      uint odd = (a >> 8 & 0xFFu) * (b >> 8 & 0xFFu) + bias + (a >> 8 & 0xFF0000u) * (b >> 24);
+      even += even >> 8 & 0xFF00FFu;
+      odd += odd >> 8 & 0xFF00FFu;
+      return (even >> 8 & 0xFF00FFu) | (odd & 0xFF00FF00u);
+    })"));
+    const auto word = [](Index i) {
+      return "four_products(" + word_of("raw_x1[k]", i) + ", " + word_of("raw_x2[k]", i) +
+             ", (bias_above + 1u) * 0x10001u)";
+    };
+    return "result = " + packet_of(writer.call().region(0).width / 4, 4, word) + ';';
   }
 
   /// 0x8081 / 2^23 divides by 255 exactly below 2^16.

@@ -99,7 +99,9 @@ class MapPlan : public Plan {
       whole_inputs += is_whole ? 1 : 0;
     }
     const bool streaming = streams(variant());
-    if (!streaming || whole_inputs <= 1) return elementwise_defaults(driver(), streaming);
+    // Bytes are bound by their arithmetic, of which a broadcast input takes as much as a whole one.
+    const Index inputs = size_of(space.operands[0].type) == 1 ? space.operand_count - 1 : whole_inputs;
+    if (!streaming || inputs <= 1) return elementwise_defaults(driver(), streaming);
     const Defaults& defaults = defaults_for(driver());
     return size_of(space.operands[0].type) < 4 ? defaults.narrow_merging : defaults.merging;
   }

@@ -41,7 +41,8 @@ class Packing {
   /// Whether a row's first packet is cut short, to align the output's others.
   [[nodiscard]] bool aligns(const Box& box) const {
     for (Index output = 0; output < box.count && box.extents[0] >= 4 * width_; output += box.count / jobs_) {
-      if (box.operands[output].strides[0] == 1 && box.layout(output, width_) != Layout::dense) return true;
+      const bool starts_aligned = box.layout_of_runs(output, width_, 0, 0) == Layout::dense;
+      if (box.operands[output].strides[0] == 1 && !starts_aligned) return true;
     }
     return false;
   }
