@@ -57,10 +57,15 @@ class CellShuffle {
       source_step_ = space.inner_stride(1) * size;
       if (extent >= least_in_a_row) return rank - space.rank >= 2 && has_no_gaps_within(space, rank);
       if (extent * cell_ > most_cell_bytes) break;
-      for (Index i = cell_; i < extent * cell_; ++i) sources_[i] = sources_[i - cell_] + source_step_;
+      repeat_cell(extent);
       cell_ *= extent;
     }
     return false;
+  }
+
+  /// Extends the sources from one cell to `count` of them.
+  void repeat_cell(Index count) {
+    for (Index i = cell_; i < count * cell_; ++i) sources_[i] = sources_[i - cell_] + source_step_;
   }
 
   /// Whether all that lies between one cell's source and the next one's belongs to the view, and so may be read.
@@ -78,7 +83,7 @@ class CellShuffle {
   bool find_windows(Index size) {
     cells_in_a_step_ = larger_of(width / cell_, 1);
     const Index step = cells_in_a_step_ * cell_;
-    for (Index i = cell_; i < step; ++i) sources_[i] = sources_[i - cell_] + source_step_;
+    repeat_cell(cells_in_a_step_);
     for (Index at = 0; at < step; at += width) {
       Piece& piece = pieces_[piece_count_++];
       piece.at = smaller_of(at, larger_of(step - width, 0));

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 
 #include "oriel/gpu/patterns/walk.hpp"
 #include "oriel/gpu/writer/elements.hpp"
@@ -24,9 +23,11 @@ class Folding {
     Index depth = 1;
     for (; depth < box.rank && box.extents[depth] < 2 * width; ++depth) length *= box.extents[depth];
     if (depth == box.rank || box.extents[depth] > largest_count / length || !runs_evenly(box, 0, depth)) return 0;
+    if (length < most_packets_in_a_row * width) return depth;
     // Longer rows gain only if they have one axis, and no packet needs more than two values of a folded input.
-    for (Index i = 1; length >= most_packets_in_a_row * width && i < box.count; ++i) {
-      if (depth > 1 || (!runs_evenly(box, i, depth) && !is_one_to_a_row(box, i, depth))) return 0;
+    if (depth > 1) return 0;
+    for (Index i = 1; i < box.count; ++i) {
+      if (!runs_evenly(box, i, depth) && !is_one_to_a_row(box, i, depth)) return 0;
     }
     return depth;
   }

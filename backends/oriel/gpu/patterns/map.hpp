@@ -92,18 +92,18 @@ class MapPlan : public Plan {
   static bool streams(Variant variant) { return static_cast<MapVariant>(variant.id) == MapVariant::streaming; }
 
   [[nodiscard]] Sizes default_sizes(const Space& space) const {
-    Index whole_inputs = 0;
+    if (!streams(variant())) return elementwise_defaults(driver(), false);
+    const Index size = size_of(space.operands[0].type);
+    Index inputs = 0;
     for (Index i = 1; i < space.operand_count; ++i) {
       bool is_whole = true;
       for (Index axis = 0; axis < space.rank; ++axis) is_whole = is_whole && space.inner_stride(i, axis) != 0;
-      whole_inputs += is_whole ? 1 : 0;
+      // Bytes are bound by their arithmetic, of which a broadcast input takes as much as a whole one.
+      inputs += is_whole || size == 1 ? 1 : 0;
     }
-    const bool streaming = streams(variant());
-    // Bytes are bound by their arithmetic, of which a broadcast input takes as much as a whole one.
-    const Index inputs = size_of(space.operands[0].type) == 1 ? space.operand_count - 1 : whole_inputs;
-    if (!streaming || inputs <= 1) return elementwise_defaults(driver(), streaming);
+    if (inputs <= 1) return elementwise_defaults(driver(), true);
     const Defaults& defaults = defaults_for(driver());
-    return size_of(space.operands[0].type) < 4 ? defaults.narrow_merging : defaults.merging;
+    return size < 4 ? defaults.narrow_merging : defaults.merging;
   }
 
   template <Formula F>
