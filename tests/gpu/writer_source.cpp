@@ -57,8 +57,8 @@ TEST_CASE("A formula becomes one line for each distinct operation", "[writer]") 
       [](const auto* in) { return oriel::math::select(in[0] < 2, in[0] * in[1], -(in[0] * in[1])); });
   const std::string text = gpu::definition_of("f", function, "x, y").text;
   CHECK(text ==
-        "float f(float x, float y) {\nbool v0 = x < 2.0f;\nPRECISE float v1 = rounded(x * y);\n"
-        "PRECISE float v2 = -v1;\nPRECISE float v3 = v0 ? v1 : v2;\nreturn v3;\n}");
+        "float f(float x, float y) {\nPRECISE float v0 = rounded(x * y);\nPRECISE float v1 = -v0;\n"
+        "bool v2 = x < 2.0f;\nPRECISE float v3 = v2 ? v0 : v1;\nreturn v3;\n}");
 
   const auto hash = [](auto lambda) { return gpu::Function::of<2>(lambda).hash(); };
   const auto difference = hash([](const auto* in) { return in[0] - in[1]; });

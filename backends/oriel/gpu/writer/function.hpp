@@ -117,8 +117,9 @@ class Lines {
     if (operation == Operation::select && operands[1].node == operands[2].node) return name_of(operands[1]);
     if (const auto known = by_node_.find(graph.node.get()); known != by_node_.end()) return known->second;
 
+    // A condition comes last, because NVIDIA's GLSL compiler keeps it in a register while others are tested.
     const std::string expression = filled(
-        spelling(operation), {{"a", name_of(operands[0])}, {"b", name_of(operands[1])}, {"c", name_of(operands[2])}});
+        spelling(operation), {{"b", name_of(operands[1])}, {"c", name_of(operands[2])}, {"a", name_of(operands[0])}});
     const auto [entry, is_new] = by_expression_.emplace(expression, 'v' + std::to_string(by_expression_.size()));
     if (is_new) {
       text_ += (operation < Operation::truth ? "PRECISE float " : "bool ") + entry->second + " = " + expression + ";\n";
