@@ -102,6 +102,24 @@ void check_transposed_input(const B& device, const oriel::Shape& shape, const st
   CHECK(first_difference(oriel::download(device, y), expected) == -1);
 }
 
+/// Adds two inputs, one of them a single value, to one long row that starts `skip` elements into its tensor.
+template <class T, class B>
+void check_long_row(const B& device, Index length, Index skip, Index group_size = 0) {
+  CAPTURE(sizeof(T), length, skip, group_size);
+  const auto values = random_bits<std::uint8_t>(length, 15);
+  std::vector<T> expected(static_cast<std::size_t>(skip + length + 1), T(7));
+  auto memory = oriel::upload(device, expected);
+  for (Index i = 0; i < length; ++i) expected[skip + i] = T(static_cast<float>(std::min(values[i] + 7 + 3, 255)));
+  const auto a = oriel::upload(device, values);
+  const auto b = oriel::upload(device, std::vector<std::uint8_t>{3});
+  const auto y = memory.slice(0, skip, -1);
+  const auto sum = oriel::fuse([](auto p, auto q, auto r) { return oriel::math::min(p + q + r, 255.0F); }, a, b, y);
+  oriel::Evaluate<B, T> kernel(device, sum.info(), y.info());
+  if (group_size != 0) kernel.set_work_group_size(group_size);
+  kernel.run(sum, y);
+  CHECK(first_difference(oriel::download(device, memory), expected) == -1);
+}
+
 }  // namespace
 
 TEMPLATE_TEST_CASE("A captured number is a constant of the program, and a scalar is not", "[writer]", OpenCL, Gles) {
@@ -164,6 +182,18 @@ TEMPLATE_TEST_CASE("Bytes keep their gaps at any alignment, in one launch or man
   check_pitched_bytes(device<TestType>(), 1031, 1021, 0);
   check_pitched_bytes(cramped_device<TestType>(), 301, 299, 5);
   check_pitched_bytes(cramped_device<TestType>(), 1, 70001, 1);
+}
+
+TEMPLATE_TEST_CASE("One long row may start and end inside a packet", "[writer]", OpenCL, Gles) {
+  const auto& dev = device<TestType>();
+  for (const Index more : {1, 15}) {
+    for (const Index skip : {0, 16, 1, 511}) {
+      check_long_row<std::uint8_t>(dev, large + more, skip);
+      check_long_row<half>(dev, large + more, skip);
+      check_long_row<float>(dev, large + more, skip);
+    }
+  }
+  check_long_row<std::uint8_t>(dev, large + 15, 0, 8);
 }
 
 TEMPLATE_TEST_CASE("Packets run across an image's channels, whatever its inputs' strides", "[writer]", OpenCL, Gles) {

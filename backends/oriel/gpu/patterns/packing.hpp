@@ -47,6 +47,25 @@ class Packing {
     return false;
   }
 
+  /// A power of two, less one: the most elements that are cut from a row's start. A long row is aligned further.
+  [[nodiscard]] Index alignment(const Box& box) const {
+    if (!aligns(box)) return 0;
+    const Index line = line_bytes / size_of(box.operands[0].type);
+    return (streaming_ && !tiled_ && box.extents[0] >= 64 * line ? line : width_) - 1;
+  }
+
+  /// How many elements of a box with one row are left to follow its whole packets.
+  [[nodiscard]] Index tail(const Box& box) const {
+    const bool gains =
+        streaming_ && !tiled_ && box.volume(1) == 1 && box.extents[0] >= width_ && box.largest_element() <= 4;
+    return gains ? box.extents[0] % width_ : 0;
+  }
+
+  /// Whether the program may count on it that each item of the walk is a whole packet, unless it aligns the output.
+  [[nodiscard]] bool has_whole_packets(const Box& box, Index tail) const {
+    return streaming_ && !tiled_ && (box.extents[0] - tail) % width_ == 0;
+  }
+
   /// The depth of the box's `Folding`, or 0 for none.
   [[nodiscard]] Index folded_axes(const Box& box) const {
     return streaming_ && jobs_ == 1 ? Folding::depth_for(box, width_) : 0;
@@ -54,19 +73,23 @@ class Packing {
 
   /// A tile is narrow, since each element of a packet costs a transposed input one cache line. It is tall, since each
   /// column may cost it a page.
-  [[nodiscard]] Walk walk(const Box& box) const {
-    const Index inner = divide_up(box.extents[0] + (aligns(box) ? width_ - 1 : 0), width_);
+  [[nodiscard]] Walk walk(const Box& box, Index tail = 0) const {
+    const Index inner = divide_up(box.extents[0] - tail + alignment(box), width_);
     return tiled_ ? Walk::tiled(box, inner, larger_of(32 / width_, 4), 256) : Walk(box, inner);
   }
 
-  [[nodiscard]] Layout layout(const Box& box, Index operand, bool aligning) const {
+  [[nodiscard]] Layout layout(const Box& box, Index operand, bool aligning, Index tail) const {
     if (!streaming_) return Layout::any;
     const Layout found = box.layout(operand, width_);
     if (found == Layout::any) return Layout::strided;
-    return aligning && found == Layout::dense ? Layout::adjacent : found;
+    if (found == Layout::repeated) return found;
+    return aligning ? Layout::adjacent : box.layout_of_runs(operand, width_, box.extents[0] - tail, 0);
   }
 
  private:
+  /// What 32 invocations store at once.
+  static constexpr Index line_bytes = 32 * packet_bytes;
+
   [[nodiscard]] bool has_short_rows(const Box& box) const {
     return box.extents[0] < Folding::most_packets_in_a_row * width_;
   }

@@ -145,8 +145,8 @@ class AccessWriter {
 
   /// Loads small elements that start inside a word, as whole words. The last of those reaches past the packet.
   [[nodiscard]] std::string shifted_load() const {
-    std::string text = "} else if (stride == 1 && count >= " + std::to_string(region_.width + per_word()) +
-                       ") {\nint shift = ${shift};\n";
+    const Index reach = region_.width + (dialect_.serialises_conditional_loads() ? per_word() : 0);
+    std::string text = "} else if (stride == 1 && count >= " + std::to_string(reach) + ") {\nint shift = ${shift};\n";
     for (Index i = 0; i <= words(); ++i) text += filled("uint word${i} = " + shifted_word(i) + ";\n", {{"i", i}});
     for (Index i = 0; i < words(); ++i) text += word_of("raw", i) + " = " + realigned(i) + ";\n";
     return text;
@@ -198,8 +198,7 @@ class AccessWriter {
   /// To need no condition, a packet that does not exist is read from the start of the binding.
   [[nodiscard]] std::string peek() const {
     if (dialect_.serialises_conditional_loads()) {
-      if (region_.layout == Layout::dense || region_.layout == Layout::repeated || region_.width == 1)
-        return "return load_${x}(count > 0 ? at : 0, stride, ${width});";
+      if (region_.is_all_or_none()) return "return load_${x}(count > 0 ? at : 0, stride, ${width});";
       if (region_.layout == Layout::adjacent && words() > 0) return peek_words();
       if (region_.layout == Layout::strided && size() <= 4) return peek_elements();
     }

@@ -61,7 +61,7 @@ class Interface {
     for (Index i = 0; i < std::ssize(regions); ++i) bind(i);
     for (Index i = 0; i < std::ssize(regions); ++i) {
       const Region& own = region(i);
-      offset({"first", -1, i}, (own.first.offset - bindings_[buffer_of_[i]].begin) / size_of(own.type));
+      offset({"first", -1, i}, (own.first.offset - binding_of(i).begin) / size_of(own.type));
     }
     depend_on(long_offsets_ ? 1U : 0U);
   }
@@ -135,6 +135,7 @@ class Interface {
   [[nodiscard]] Index operand_count() const { return std::ssize(regions_); }
   [[nodiscard]] const Region& region(Index operand) const { return regions_[static_cast<std::size_t>(operand)]; }
   [[nodiscard]] Index buffer_of(Index operand) const { return buffer_of_[operand]; }
+  [[nodiscard]] const Binding& binding_of(Index operand) const { return bindings_[buffer_of_[operand]]; }
   [[nodiscard]] bool loops() const { return loops_; }
   [[nodiscard]] bool has_rounds() const { return has_rounds_; }
   [[nodiscard]] bool long_offsets() const { return long_offsets_; }

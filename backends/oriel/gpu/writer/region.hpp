@@ -29,6 +29,11 @@ struct Region {
   Index width = 1;  ///< A power of two. A packet has at most `packet_bytes`.
   Layout layout = Layout::any;
 
+  /// Whether a packet that has any element may be read as if it had all.
+  [[nodiscard]] bool is_all_or_none() const {
+    return layout == Layout::dense || layout == Layout::repeated || width == 1;
+  }
+
   [[nodiscard]] Address begin() const { return first.advanced(lowest * size_of(type)); }
   [[nodiscard]] Index bytes() const { return (highest - lowest + 1) * size_of(type); }
 };
