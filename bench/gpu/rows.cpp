@@ -97,6 +97,7 @@ Group odd_rows() {
               {.work = softmax, .shape = {8192, 8192}, .axis = 0},
               {.work = softmax, .shape = {2097152, 16}},
               {.work = softmax, .shape = {1600000, 21}},
+              {.work = softmax, .shape = {3200000, 21}, .type = f16},
               {.work = softmax, .shape = {500000, 21, 3}, .axis = 1},
               {.work = gelu, .shape = {8191, 4099}, .type = f16},
               {.work = pixel_mul, .shape = {8191, 8000}, .type = u8, .scale = byte_scale, .padding = 3},

@@ -61,6 +61,8 @@ class VariantTour {
     const auto gains = zeros<half>({3});
     visit(oriel::PixelMul<B, half>(device_, image.info(), gains.info(), image.info(), 1.0F), 0, 999, image, gains,
           image);
+    auto line = zeros<half>({1 << 20});
+    visit(oriel::PixelMul<B, half>(device_, line.info(), line.info(), line.info(), 1.0F), 0, 999, line, line, line);
     auto square = zeros<half>({1024, 1024});
     const auto other = zeros<half>({1024, 1024});
     const auto turned = other.permute({1, 0});
@@ -88,12 +90,12 @@ class VariantTour {
   }
 
   void rows() {
-    const Shape shapes[] = {{9, 131, 1},   {1024, 1024, 1}, {1024, 1025, 1}, {128, 33001, 1},
-                            {2, 40001, 1}, {3, 21, 67},     {1024, 257, 16}, {1, 5001, 3}};
+    const Shape shapes[] = {{9, 131, 1}, {1024, 1024, 1}, {1024, 1025, 1}, {128, 33001, 1}, {2, 40001, 1},
+                            {3, 21, 67}, {1024, 257, 16}, {1, 5001, 3},    {349527, 3, 1},  {31777, 33, 1}};
     for (const Shape& shape : shapes) {
       auto x = zeros<half>(shape);
       auto total = zeros({shape[0], 1, shape[2]});
-      const Index parts = shape[0] > 100 ? shape[0] : 1;
+      const Index parts = shape[0] > 10000 ? 99 : shape[0] > 100 ? shape[0] : 1;
       visit(oriel::Softmax<B, half>(device_, x.info(), x.info(), {.axis = 1}), 0, parts, x, x);
       visit(oriel::SoftmaxShiftExpSum<B, half>(device_, x.info(), total.info(), x.info(), total.info(), {.axis = 1}), 0,
             parts, x, total, x, total);

@@ -83,6 +83,8 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   CHECK(check_softmax<half>(dev, {1100, 1002, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {701, 1500, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {50000, 21, 1}) == "registers");
+  CHECK(check_softmax<half>(dev, {524289, 2, 1}) == "registers");
+  CHECK(check_softmax<half>(dev, {12947, 81, 1}) == "registers");
   CHECK(check_softmax<float>(dev, {90000, 12, 1}) == "registers");
   CHECK(check_softmax<half>(dev, {257, 4099, 1}) == "registers");
   CHECK(check_softmax<float>(dev, {128, 33001, 1}) == "two_pass");

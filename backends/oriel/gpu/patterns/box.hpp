@@ -107,6 +107,15 @@ struct Box {
     return {own.first, own.type, lowest, highest, own.written, width, layout};
   }
 
+  /// Whether an operand's elements follow each other in memory in the order of the axes, without a gap.
+  [[nodiscard]] bool is_one_run(Index operand) const {
+    Index stride = 1;
+    for (Index axis = 0; axis < rank; stride *= extents[axis++]) {
+      if (extents[axis] > 1 && operands[operand].strides[axis] != stride) return false;
+    }
+    return true;
+  }
+
   /// What holds for all of an operand's packets, if they run along `axis` from index 0.
   [[nodiscard]] Layout layout(Index operand, Index width, Index axis = 0) const {
     const Strided& own = operands[operand];

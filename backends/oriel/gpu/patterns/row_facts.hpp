@@ -37,6 +37,7 @@ struct RowFacts {
     const Index main = space.inner_stride(0) == 0 && problem.outputs < space.operand_count ? problem.outputs : 0;
     const Index between_rows = magnitude(space.inner_stride(main, 1));
     const Index along = magnitude(space.inner_stride(main));
+    only_reads = main != 0;
     main_size = size_of(space.operands[main].type);
     stores_singly = main_size == 4 || stores_narrow;
     // Where just a few short rows lie side by side, stores coalesce only if the lanes run along each.
@@ -46,6 +47,7 @@ struct RowFacts {
     for (Index i = 0; i < space.operand_count; ++i)
       largest_size = larger_of(largest_size, size_of(space.operands[i].type));
     for (Index depth = 1; depth < space.rank; ++depth) row_starts |= space.inner_stride(main, depth);
+    tiled = large && !strided && length <= most_tiled_length(row_starts * main_size) && lies_in_runs(space, main);
   }
 
   Index length;
@@ -54,10 +56,30 @@ struct RowFacts {
   Index operands;
   bool large;
   bool strided = false;  ///< Whether packets run across rows, which lie closer in memory than the elements of one.
+  bool tiled = false;    ///< Whether the rows should go through a `RowTile`.
   bool stores_singly = false;  ///< Whether the main operand's elements can be stored one at a time.
+  bool only_reads = false;     ///< Whether the main operand is an input.
   Index main_size = 0;
   Index largest_size = 1;
   Index row_starts = 0;  ///< A power of two divides this if it divides the distance between any two rows.
+
+ private:
+  /// The narrower the packets that are aligned in every row, the longer the rows that gain by a tile.
+  static constexpr Index most_tiled_length(Index pitch_bytes) {
+    return pitch_bytes % 4 != 0 ? 128 : pitch_bytes % 8 != 0 ? 48 : pitch_bytes % packet_bytes != 0 ? 10 : 0;
+  }
+
+  /// Whether the main operand is one run of memory, and each other one is that too, or is broadcast.
+  static constexpr bool lies_in_runs(const Space& space, Index main) {
+    for (Index i = 0; i < space.operand_count; ++i) {
+      if (i != main && (space.inner_stride(i) == 0 || space.inner_stride(i, 1) == 0)) continue;
+      Index stride = 1;
+      for (Index depth = 0; depth < space.rank; stride *= space.inner_extent(depth++)) {
+        if (space.inner_extent(depth) > 1 && space.inner_stride(i, depth) != stride) return false;
+      }
+    }
+    return true;
+  }
 };
 
 inline constexpr SelectionTable row_table{
@@ -82,13 +104,17 @@ inline bool is_crowded(const Driver& driver, const RowFacts& facts) {
 
 /// The facts on one device. A split row's totals take one more buffer.
 inline RowFacts row_facts_on(const Driver& driver, const RowsProblem& problem) {
-  return RowFacts(problem, stores_narrow_units(driver, problem.space.operand_count + 1));
+  RowFacts facts(problem, stores_narrow_units(driver, problem.space.operand_count + 1));
+  // Mali's shared memory is ordinary memory, and Arm advises against copying to it.
+  facts.tiled = facts.tiled && driver.target().vendor != GpuVendor::Arm;
+  return facts;
 }
 
 /// Where rows start off a full packet's boundary, the widest packets that are aligned coalesce better, if the language
 /// can store single elements.
 constexpr Index width_along(const RowFacts& facts) {
   if (!facts.large) return 4;
+  if (facts.tiled) return 1;
   const Index full = packet_bytes / facts.largest_size;
   const Index multiples = facts.row_starts | full;
   return facts.stores_singly ? multiples & -multiples : full;

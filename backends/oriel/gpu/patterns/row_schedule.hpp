@@ -45,6 +45,11 @@ struct RowSchedule {
     pieces = divide_up(facts.length, chunks * chunk_length());
     method = pieces > 1 ? RowMethod::split : chunks > 1 ? RowMethod::two_pass : RowMethod::registers;
     if (fits_packets_to_rows()) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
+    if (facts.tiled && method == RowMethod::registers) {
+      turns = larger_of(sizes.packets / 2 / packets, 1);
+      // Shared memory bounds the groups on a core, so small elements need two tiles' worth of loads in flight.
+      fills = facts.main_size < 4 ? 2 : 1;
+    }
 
     check_limit("a row's length", facts.length, "index range", largest_count - chunks * chunk_length());
     check_limit("an invocation's number of loop iterations",
@@ -73,14 +78,17 @@ struct RowSchedule {
   Index lanes = 1;
   Index chunks = 1;
   Index pieces = 1;
+  Index turns = 0;  ///< How many rows each lane takes from a `RowTile`. 0 for no tile.
+  Index fills = 1;  ///< How often a group fills that tile.
   RowMethod method = RowMethod::registers;
 
  private:
   /// How many packets of neighbouring strided rows a group takes. It takes fewer, down to 32 bytes, where that leaves
   /// each row the lanes to merge enough pieces.
   [[nodiscard]] Index neighbouring_packets(const Driver& driver, const RowFacts& facts, Index most_lanes) const {
-    Index count = smaller_of(power_of_two_from(divide_up(facts.neighbours, width)), 32);
-    if (!facts.large || selected_method(facts) != RowMethod::split) return count;
+    const Index all = power_of_two_from(divide_up(facts.neighbours, width));
+    if (!facts.large || selected_method(facts) != RowMethod::split) return smaller_of(all, 32);
+    Index count = smaller_of(all, 64);
     const auto most_invocations = [&] {
       const Index each = larger_of(most_lanes / count, 1);
       return each * divide_up(facts.rows, width) * most_pieces_for_a_lane * each;

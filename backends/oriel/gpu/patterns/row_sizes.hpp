@@ -10,10 +10,9 @@ inline Sizes strided_row_sizes(const Defaults& defaults, const RowFacts& facts, 
   const bool in_registers = selected_method(facts) == RowMethod::registers;
   // The widest chunks take the longest row without a split.
   if (crowded && !in_registers) return {defaults.strided_rows.group_size, 8};
-  if (!facts.large) return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
-  // Fewer packets leave room for wider ones, which small elements need to keep as many bytes in flight.
-  const Index most = facts.main_size < 4 && facts.neighbours % 4 == 0 ? 8 : 16;
-  if (!in_registers) return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, most)};
+  if (!facts.large || (!in_registers && facts.only_reads))
+    return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
+  if (!in_registers) return defaults.long_strided_rows;
   Sizes sizes = facts.main_size < 4 ? defaults.narrow_strided_rows : defaults.strided_rows;
   sizes.packets = smaller_of(sizes.packets, power_of_two_from(facts.length));
   return sizes;
@@ -64,6 +63,7 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
   const Defaults& defaults = defaults_for(driver);
   const bool crowded = is_crowded(driver, facts);
   if (facts.strided) return strided_row_sizes(defaults, facts, crowded);
+  if (facts.tiled) return defaults.tiled_rows;
   const Index width = width_along(facts);
   if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
   Sizes sizes = defaults.long_rows;

@@ -16,14 +16,14 @@ class RowLaunches {
   void launch(Box& whole) const {
     if (schedule_.strided) whole.swap_axes(0, 1);
     const auto fits = [&](const Box& box) {
-      const Index items = walk_of(box).items();
+      const Index items = walk_of(box, schedule_.pieces).items();
       return launcher_.can_count(items, schedule_.slots()) && box.extents[0] <= largest_count &&
              (schedule_.pieces == 1 ||
               scratch_bytes(items) <= smaller_of(largest_block(launcher_.driver()), largest_count));
     };
     launcher_.in_parts(whole, row_axis(), fits, [&](const Box& box) {
       if (schedule_.pieces == 1) return launch(box, {true, true, true}, nullptr);
-      const Index bytes = scratch_bytes(walk_of(box).items());
+      const Index bytes = scratch_bytes(walk_of(box, schedule_.pieces).items());
       Driver& driver = launcher_.driver();
       const Scratch scratch = launcher_.rehearses() ? Scratch() : driver.scratch(bytes);
       const Address first = launcher_.rehearses() ? Address{nullptr, 0, driver.owner()} : scratch.address();
@@ -53,18 +53,21 @@ class RowLaunches {
     return length % schedule_.step() == 0 ? RowEnd::between_packets : RowEnd::anywhere;
   }
 
-  [[nodiscard]] Walk walk_of(const Box& box) const {
-    if (!schedule_.strided) return {box, schedule_.pieces};
-    return {box, divide_up(box.extents[0], schedule_.width), schedule_.pieces};
+  /// Over each row's first `pieces`.
+  [[nodiscard]] Walk walk_of(const Box& box, Index pieces) const {
+    if (!schedule_.strided) return {box, pieces};
+    return {box, divide_up(box.extents[0], schedule_.width), pieces};
   }
 
   void launch(const Box& box, const Duties& duties, const Region* records) const {
     const StageFunctions& program = functions_.program;
     const Index row_output = !program.writes_rows ? -1 : program.writes_elements ? 1 : 0;
+    const RowTile tile(launcher_.driver(), schedule_, box, program.writes_elements);
     Regions regions;
     for (Index i = 0; i < box.count; ++i) {
       const Index width = i == row_output ? schedule_.rows_each() : schedule_.width;
-      regions.add(box.region(i, width, schedule_.specialised ? box.layout(i, width) : Layout::any));
+      const Layout layout = schedule_.specialised ? box.layout(i, width) : Layout::any;
+      regions.add(tile.holds(i) ? tile.region(i) : box.region(i, width, layout));
     }
     if (records != nullptr) regions.add(*records);
 
@@ -72,14 +75,19 @@ class RowLaunches {
     const RowEnd row_end = end_of_rows(box);
     call.depend_on(static_cast<std::uint64_t>(row_end));
     declare(call, box, duties);
-    Walk walk = walk_of(box);
+    call.setting("row_length", box.extents[row_axis()], row_end == RowEnd::with_the_chunk);
+    tile.declare(call);
+    // A launch that only writes the row output needs each row just once.
+    const bool takes_pieces = duties.gathers || duties.writes_elements;
+    call.setting("records_each", takes_pieces ? 1 : schedule_.pieces, schedule_.pieces == 1);
+    Walk walk = walk_of(box, takes_pieces ? schedule_.pieces : 1);
     walk.declare(call, schedule_.specialised);
     functions_.declare(call);
     const auto write_body = [&](Writer& writer) {
-      return RowSource(writer, schedule_, functions_, box.count, row_end).body(walk);
+      return RowSource(writer, schedule_, functions_, tile, box.count, row_end).body(walk);
     };
-    launcher_.launch(call, schedule_.group_size, divide_up(walk.items(), schedule_.slots()), write_body,
-                     {.is_scattered = schedule_.strided});
+    launcher_.launch(call, schedule_.group_size, divide_up(walk.items(), schedule_.slots() * tile.turns()), write_body,
+                     {.shared_bytes = tile.shared_bytes(), .is_scattered = schedule_.strided});
   }
 
   void declare(Interface& call, const Box& box, const Duties& duties) const {
@@ -96,7 +104,6 @@ class RowLaunches {
     call.setting("slots", schedule_.slots(), schedule_.specialised);
     call.integer("chunks", schedule_.chunks);
     call.integer("pieces", schedule_.pieces);
-    call.integer("row_length", box.extents[row_axis()]);
     call.integer("neighbours", box.extents[0]);
     call.bits("zero", 0);
   }

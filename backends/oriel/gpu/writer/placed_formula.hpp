@@ -15,10 +15,10 @@ struct PlacedFormula {
   Index first_scalar;
   Index end_scalar;
 
+  static constexpr const char* unpack_one = "float x${i}[WIDTH];\nunpack_x${i}(raw_x${i}[k], x${i});\n";
+
   /// Lines that unpack each of its tensors' `raw_x<i>[k]` into `x<i>`.
-  [[nodiscard]] std::string unpack() const {
-    return repeated("float x${i}[WIDTH];\nunpack_x${i}(raw_x${i}[k], x${i});\n", first_operand, end_operand);
-  }
+  [[nodiscard]] std::string unpack() const { return repeated(unpack_one, first_operand, end_operand); }
 
   /// Its arguments for element `j` of a packet, all but the product.
   [[nodiscard]] std::string arguments() const {
