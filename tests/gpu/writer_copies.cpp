@@ -171,6 +171,9 @@ TEMPLATE_TEST_CASE("Pixels keep their gaps, and many parts take several launches
   check_slots<std::uint32_t>(device<TestType>(), 4, 1, 4);
   check_slots<std::uint8_t>(device<TestType>(), 5, 1, 2);
   check_slots<std::uint16_t>(device<TestType>(), 2, 3, 1);
+  check_slots<std::uint8_t>(device<TestType>(), 6, 1, 2);
+  check_slots<std::uint8_t>(device<TestType>(), 24, 1, 0);
+  check_slots<std::uint64_t>(device<TestType>(), 4, 1, 1);
   check_slots<std::uint32_t>(device<TestType>(), 37, 1, 0);
   check_slots<std::uint32_t>(cramped_device<TestType>(), 7, 2, 1);
 }

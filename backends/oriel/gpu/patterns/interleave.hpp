@@ -47,9 +47,12 @@ class Interleave {
       return box.extents[0] * pixel() <= largest_count && launcher.can_count(walk_of(box).items(), group_size);
     };
     launcher.in_parts(whole, -1, fits, [&](const Box& box) {
+      const Index piece = piece_of(launcher.driver(), box);
       Regions regions;
-      for (Index i = 0; i < box.count; ++i)
-        regions.add(box.region(i, width_, specialised ? layout(box, i) : Layout::any));
+      for (Index i = 0; i < box.count; ++i) {
+        const Index width = i == 0 ? piece : width_;
+        regions.add(box.region(i, width, specialised ? layout(box, i, width) : Layout::any));
+      }
       Interface call(launcher.driver(), "interleave", regions);
       call.constant("WIDTH", width_);
       call.constant("SLOT", slot_);
@@ -63,8 +66,8 @@ class Interleave {
       walk.declare(call, specialised);
       const auto write_body = [&](Writer& writer) {
         writer.share("uvec4", "tile", group_size * tile_pitch());
-        return joins_ ? move_parts(walk) + "BARRIER;\n" + move_whole(walk)
-                      : move_whole(walk) + "BARRIER;\n" + move_parts(walk);
+        if (!joins_) return move_whole(walk) + "BARRIER;\n" + move_parts(walk);
+        return move_parts(walk) + "BARRIER;\n" + (piece < width_ ? store_pieces(walk, piece) : move_whole(walk));
       };
       launcher.launch(call, group_size, divide_up(walk.items(), group_size), write_body,
                       {.shared_bytes = group_size * tile_pitch() * packet_bytes});
@@ -80,8 +83,39 @@ class Interleave {
   /// With a multiple of eight packets for each invocation, all neighbours would meet in the same banks.
   [[nodiscard]] Index tile_pitch() const { return packets() % 8 == 0 ? packets() + 1 : packets(); }
 
-  [[nodiscard]] Layout layout(const Box& box, Index operand) const {
-    return operand == 0 && pitched_ ? box.layout_of_runs(0, width_, pixel()) : box.layout(operand, width_);
+  [[nodiscard]] Layout layout(const Box& box, Index operand, Index width) const {
+    return operand == 0 && pitched_ ? box.layout_of_runs(0, width, pixel()) : box.layout(operand, width);
+  }
+
+  /// How many of the whole's elements are moved at once. Pitched pixels that are not aligned packets would be stored
+  /// in parts anyway, and neighbouring invocations had better take neighbouring parts.
+  [[nodiscard]] Index piece_of(const Driver& driver, const Box& box) const {
+    if (!joins_ || !pitched_) return width_;
+    Index piece = width_;
+    while (layout(box, 0, piece) != Layout::dense) piece /= 2;
+    return piece * size_ >= 4 || stores_narrow_units(driver, 1) ? piece : width_;
+  }
+
+  [[nodiscard]] std::string store_pieces(const Walk& walk, Index piece) const {
+    return filled(R"(for (int at = LOCAL_INDEX; at < GROUP_SIZE * HELD * ${pieces}; at += GROUP_SIZE) {
+                       uint of_group = uint(at) / ${pieces}u;
+                       int holder = int(of_group / uint(HELD));
+                       int held = int(of_group % uint(HELD));
+                       int start = (at - int(of_group) * ${pieces}) * ${piece};
+                       int item = GROUP_INDEX * GROUP_SIZE + holder;
+                       ${locate}
+                       int pixel = index0 * HELD + held;
+                       int place = (held * ${padded} + start) * ${size};
+                       uvec4 raw = tile[holder * TILE_PITCH + (place >> 4)];
+                       raw.xy = (place & 8) != 0 ? raw.zw : raw.xy;
+                       raw.x = ((place & 4) != 0 ? raw.y : raw.x) >> (place & 3) * 8;
+                       store_x0(at_x0 + pixel * stride0_x0 + start, 1, item < items && pixel < pixels ? ${piece} : 0, raw);
+                     })",
+                  {{"locate", walk.locate(0, 1)},
+                   {"pieces", pixel() / piece},
+                   {"piece", piece},
+                   {"padded", padded_},
+                   {"size", size_}});
   }
 
   [[nodiscard]] std::string move_whole(const Walk& walk) const {
