@@ -1,5 +1,6 @@
 // Operands far beyond the cache take other loops: streaming stores, another order, rows that leave during the next.
 // A small window of the same kernel takes the ordinary ones, which the conformance suite holds to the reference.
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <oriel/cpu.hpp>
@@ -240,4 +241,45 @@ TEMPLATE_TEST_CASE("a large stack puts each element in its place", "[large]", st
       }
     }
   }
+}
+
+TEMPLATE_TEST_CASE("a large transposition gives the bits of its windows", "[large]", float, std::uint8_t) {
+  const Index columns = GENERATE(17, 1031);
+  const Index rows = large_bytes / columns / Index{sizeof(TestType)} + 1;
+  const Padded<TestType> source(columns, rows, 1);
+  const auto x = source.view().permute({1, 0}).slice(0, -1, -rows - 1, -1);
+  const Padded<TestType> copied(rows, columns, 2);
+  const Padded<TestType> mapped(rows, columns, 2);
+  const Padded<TestType> parts(rows, columns, 2);
+  const Cpu device;
+  oriel::copy(device, x, copied.view());
+  const auto same = oriel::fuse([](auto value) { return value; }, x);
+  const oriel::Evaluate<Cpu, TestType> kernel(device, same.info(), mapped.view().info());
+  kernel.run(same, mapped.view());
+  for (Index part = 0; part < 32; ++part) kernel.run(same, parts.view(), kernel.window().split(0, part, 32));
+  CHECK(copied.has_the_bytes_of(parts));
+  CHECK(mapped.has_the_bytes_of(parts));
+  CHECK_FALSE(parts.has_the_bytes_of(Padded<TestType>(rows, columns, 2)));
+}
+
+TEST_CASE("large column sums add each line once, in an order that no window changes", "[large]") {
+  constexpr Index columns = 389;
+  const Index rows = large_bytes / columns / 4 + GENERATE(1, 6, 14);
+  std::vector<float> values(static_cast<std::size_t>(rows * columns));
+  std::vector<double> exact(columns);
+  for (Index i = 0; i < rows * columns; ++i) {
+    values[i] = 1 + static_cast<float>(i % 251) / 7;
+    exact[i % columns] += values[i];
+  }
+  std::vector<float> whole(columns);
+  std::vector<float> parts(columns);
+  const auto x = oriel::wrap(values.data(), {rows, columns});
+  const auto y = oriel::wrap(parts.data(), {1, columns});
+  const oriel::Reduce<Cpu, float> kernel(Cpu(), x.info(), y.info(), {.axis = 0});
+  kernel.run(x, oriel::wrap(whole.data(), {1, columns}));
+  for (const Index first : {0, 1}) kernel.run(x, y, kernel.window().with(1, {first, columns, 2}));
+  CHECK(whole == parts);
+  Index wrong = 0;
+  for (Index i = 0; i < columns; ++i) wrong += std::abs(whole[i] - exact[i]) <= 1e-5 * exact[i] ? 0 : 1;
+  CHECK(wrong == 0);
 }

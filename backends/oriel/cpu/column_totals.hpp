@@ -43,8 +43,20 @@ template <OnlyReduces P>
   }
 }
 
+/// How far apart the lines of a step should lie in a single input, or 0 for next to each other. In main memory the
+/// hardware loses its way among lines of up to a page. Spaced out, each leads on into a line of the next step.
+constexpr Index line_spacing_for(const RowsProblem& problem) {
+  const Space& space = problem.space;
+  const Index line_bytes = 4 * space.inner_extent(1);
+  const Index spacing = (problem.length() / lines_per_step - 1) | 1;  // Odd, so that they use other sets of the cache.
+  const bool gains = space.operands[1].type == ElementType::float32 && space.inner_stride(1, 1) == 1 &&
+                     4 * space.count() >= streamed_bytes && line_bytes >= 8 * cache_line && line_bytes <= page_bytes &&
+                     spacing * line_bytes >= 10 * page_bytes;
+  return gains ? spacing : 0;
+}
+
 /// Runs a job on one patch, a strip of rows at a time. The wider the strip, the better the hardware prefetches it.
-/// The order of each sum depends on the rows' length alone.
+/// The order of each sum depends on the rows' length and on the job's `line_spacing`.
 template <OnlyReduces P>
 class ColumnTotals {
  public:
@@ -77,15 +89,28 @@ class ColumnTotals {
     Index depth = 0;
     for (Index first = 0, done = 1; first < length_; first += piece_lines, ++done) {
       const Index lines = smaller_of(piece_lines, length_ - first);
-      reduce_piece(first, row, lines, count, level(depth++));
+      float* totals = level(depth++);
+      job_.line_spacing == 0 ? reduce_lines(&operands_[1], first, row, lines, count, totals, false)
+                             : reduce_spaced(first, row, lines, count, totals);
       const bool ends = first + lines == length_;
       for (Index carry = done; depth > 1 && (ends || carry % 2 == 0); carry /= 2, --depth)
         job_.passes->combine[0](level(depth - 2), level(depth - 1), count);
     }
   }
 
-  void reduce_piece(Index first, Index row, Index lines, Index count, float* totals) {
-    if (in_place_) return add_lines<P>(operands_[1].from(first, row), lines, count, totals, false, job_.scalars);
+  /// The last few lines lie beyond all spaced steps.
+  void reduce_spaced(Index first, Index row, Index lines, Index count, float* totals) {
+    for (Index line = first; line < first + lines; line += lines_per_step) {
+      const Index step = line / lines_per_step;
+      Tile input = operands_[1].from(step < job_.line_spacing ? step : line, 0);
+      if (step < job_.line_spacing) input.row_step *= job_.line_spacing;
+      reduce_lines(&input, 0, row, smaller_of(lines_per_step, first + lines - line), count, totals, line > first);
+    }
+  }
+
+  [[gnu::noinline]] void reduce_lines(const Tile* inputs, Index first, Index row, Index lines, Index count,
+                                      float* totals, bool continues) {
+    if (in_place_) return add_lines<P>(inputs->from(first, row), lines, count, totals, continues, job_.scalars);
     const Index together = length_ <= Mapper::thin_side ? round_up(length_, lines_per_step) : lines_per_step;
     const Index width = smaller_of(round_up(count, Floats::lanes), stage_floats / together / along_step * along_step);
     const Index height = stage_floats / width / lines_per_step * lines_per_step;
@@ -93,8 +118,8 @@ class ColumnTotals {
       const Index down = smaller_of(height, lines - line);
       for (Index at = 0; at < count; at += width) {
         const Index across = smaller_of(width, count - at);
-        const Tile values = job_.staged(&operands_[1], first + line, row + at, down, across, stage_.data());
-        add_lines<P>(values, down, across, totals + at, line > 0, job_.scalars);
+        const Tile values = job_.staged(inputs, first + line, row + at, down, across, stage_.data());
+        add_lines<P>(values, down, across, totals + at, continues || line > 0, job_.scalars);
       }
     }
   }

@@ -72,6 +72,12 @@ class PatchCopy {
     const Tile& to = joins_ ? slot : parts_[i];
     const Tile& from = joins_ ? parts_[i] : slot;
     if (to.at == from.at) return;
+    const bool transposes =
+        to.column_step == Size && magnitude(from.row_step) == Size && magnitude(from.column_step) > Size;
+    const bool is_far = problem_.space.count() * count_ * Size >= prefetched_transposition_bytes;
+    if (transposes && is_far && smaller_of(rows_, columns_) >= 16 &&
+        copy_transposed<Size>(to, from, rows_, columns_, true))
+      return;
     if (traffic_ == Traffic::cached || to.column_step != Size || from.column_step != Size ||
         columns_ * Size < 16 * cache_line) {
       return copy_tile<Size>(to, from, rows_, columns_);

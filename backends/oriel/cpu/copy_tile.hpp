@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "oriel/cpu/prefetch.hpp"
 #include "oriel/cpu/tiling.hpp"
 #include "oriel/cpu/weave.hpp"
 
@@ -124,10 +125,28 @@ bool copy_channels(Tile to, Tile from, Index rows, Index columns) {
   return true;
 }
 
+/// A transposition of this many bytes prefetches both of its sides, since the hardware cannot follow so many places.
+inline constexpr Index prefetched_transposition_bytes = streamed_bytes / 2;
+
+/// Prefetches a block of elements of `size` bytes, if they are adjacent along its rows or its columns.
+[[gnu::noinline]] inline void prefetch_block(Tile block, Index rows, Index columns, Index size) {
+  if (magnitude(block.column_step) != size) {
+    block = block.transposed();
+    std::swap(rows, columns);
+  }
+  if (magnitude(block.column_step) != size || columns <= 0) return;
+  const std::byte* first = block.from(0, block.column_step < 0 ? columns - 1 : 0).at;
+  const Index bytes = columns * size;
+  for (Index row = 0; row < rows; ++row) {
+    for (Index at = 0; at < bytes; at += cache_line) prefetch<1, 2>(first, row * block.row_step + at);
+    prefetch<1, 2>(first, row * block.row_step + bytes - 1);
+  }
+}
+
 /// For a target whose columns are adjacent and a source whose rows are, either way round. Returns false if the tile is
 /// too thin for registers.
 template <Index Size>
-bool copy_transposed(Tile to, Tile from, Index rows, Index columns) {
+bool copy_transposed(Tile to, Tile from, Index rows, Index columns, bool prefetches = false) {
   if (from.row_step < 0) {
     to = to.upside_down(rows);
     from = from.upside_down(rows);
@@ -152,7 +171,19 @@ bool copy_transposed(Tile to, Tile from, Index rows, Index columns) {
   constexpr Index block = 2 * cache_line / Size;
   for (Index top = 0; top < rows; top += block) {
     for (Index left = 0; left < columns; left += block) {
+      const Index next_top = left + block < columns ? top : top + block;
+      const Index next_left = left + block < columns ? left + block : 0;
       for (Index i = top; i < smaller_of(top + block, rows); i += side) {
+        if (prefetches && next_top < rows) {
+          // Each strip of this square asks for its share of the next.
+          const Index down = smaller_of(block, rows - next_top);
+          const Index across = smaller_of(block, columns - next_left);
+          const Index done = i - top;
+          if (done < across)
+            prefetch_block(from.from(next_top, next_left + done), down, smaller_of(side, across - done), Size);
+          if (done < down)
+            prefetch_block(to.from(next_top + done, next_left), smaller_of(side, down - done), across, Size);
+        }
         for (Index j = left; j < smaller_of(left + block, columns); j += side) {
           const Index row = smaller_of(i, rows - side);
           const Index column = smaller_of(j, columns - side);

@@ -156,6 +156,13 @@ class Mapper {
     return channels;
   }
 
+  /// Prefetches one block of each tile from `first` on.
+  [[gnu::noinline]] void prefetch_tiles(const Tile* tiles, Index first, Interval rows, Interval columns) const {
+    for (Index i = first; i < count_ && rows.start < rows.end; ++i)
+      prefetch_block(tiles[i].from(rows.start, columns.start), rows.end - rows.start, columns.end - columns.start,
+                     movers_[i].size);
+  }
+
   /// `count`, lowered to whole cache lines of any type or else to whole vectors, where that loses little.
   static Index rounded(Index count) {
     if (count >= 4 * cache_line) return count & -cache_line;
@@ -186,6 +193,8 @@ class Mapper {
     const bool whole_lines = may_stream && joins && tiles[0].runs_on(columns) && movers_[0].size > 1 &&
                              height * tiles[0].row_step % cache_line == 0;
     const Index head = whole_lines ? steps_to_cache_line(tiles[0].at, tiles[0].row_step) : -1;
+    const bool prefetches = transposes && smaller_of(rows, columns) >= 16 &&
+                            (traffic == Traffic::streamed || rows * columns * widest >= prefetched_transposition_bytes);
 
     Array<Tile, max_tiles> block;
     for (Index row = 0, down = 0; row < rows; row += down) {
@@ -196,6 +205,12 @@ class Mapper {
             streaming ? bytes_to_boundary(tiles[0].from(row, column).at, cache_line) / movers_[0].size : 0;
         across = smaller_of(lead != 0 && down == 1 ? lead : width, columns - column);
         for (Index i = 0; i < count_; ++i) block[i] = tiles[i].from(row, column);
+        if (prefetches) [[unlikely]] {
+          const Index left = column + across < columns ? column + across : 0;
+          const Index top = left != 0 ? row : row + down;
+          prefetch_tiles(tiles, streaming || head >= 0 ? 1 : 0, {top, smaller_of(top + height, rows)},
+                         {left, smaller_of(left + width, columns)});
+        }
         for (Index i = 0, filled = 1; i < count_; ++i) {
           const Index size = movers_[i].size;
           const bool even = !joins || tiles[i].runs_on(columns);

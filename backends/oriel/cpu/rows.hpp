@@ -93,7 +93,8 @@ class RowsPlan {
   RowsPlan(const Cpu& device, const RowsProblem& problem, P /*program*/, const F& /*load*/, const E& /*store*/)
       : workers_(workers_of(device)),
         variant_(select(problem)),
-        long_block_rows_(long_block_rows(problem, variant_.id)) {}
+        long_block_rows_(long_block_rows(problem, variant_.id)),
+        line_spacing_(OnlyReduces<P> && std::same_as<F, TensorLeaf<void>> ? line_spacing_for(problem) : 0) {}
 
   [[nodiscard]] Variant variant() const { return variant_; }
 
@@ -132,6 +133,7 @@ class RowsPlan {
                 .load_tensors = F::tensor_count,
                 .store_tensors = E::tensor_count,
                 .long_block_rows = long_block_rows_,
+                .line_spacing = line_spacing_,
                 .across = is_across(variant_.id),
                 // The output can hold the values only if nothing is read once they are there, and that saves work only
                 // with two stages.
@@ -199,6 +201,7 @@ class RowsPlan {
   SharedWorkers workers_;
   Variant variant_;
   Index long_block_rows_;
+  Index line_spacing_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

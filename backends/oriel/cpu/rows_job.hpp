@@ -43,6 +43,7 @@ struct RowsJob {
   Index store_tensors;
   /// The rows of a block, if they go in pieces. It sets the pieces' length, so it comes from the configured problem.
   Index long_block_rows;
+  Index line_spacing;  ///< For `ColumnTotals`, and also from the configured problem.
   bool across;
   Keeping keeping;
   Traffic traffic = Traffic::cached;
