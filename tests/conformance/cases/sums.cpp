@@ -73,7 +73,8 @@ TEST_CASE("Some dozens of rows are right by large weights that lie along K", "[g
 TEST_CASE("A deep product of a few columns is right, with either factor transposed", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 53, 3);
-    for (const Sizes& sizes : {Sizes{19, 211, 5}, Sizes{7, 403, 7}, Sizes{141, 1061, 11}, Sizes{64, 97, 21}}) {
+    for (const Sizes& sizes : {Sizes{19, 211, 5}, Sizes{7, 403, 7}, Sizes{141, 1061, 11}, Sizes{64, 97, 21},
+                               Sizes{43, 389, 17}, Sizes{37, 601, 33}}) {
       for (const Layout of_a : {Layout{dense}, Layout{transposed}}) {
         for (const Layout of_b : {Layout{dense}, Layout{transposed}}) {
           if (!sample.next()) continue;
@@ -81,6 +82,17 @@ TEST_CASE("A deep product of a few columns is right, with either factor transpos
               gemm_call(instance, of_a({sizes[0], sizes[1]}), of_b({sizes[1], sizes[2]}), dense({sizes[0], sizes[2]})));
         }
       }
+    }
+  }
+}
+
+TEST_CASE("A small column-major A is right where it lies, over one block of K or two", "[gemm]") {
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 59, 3);
+    for (const Sizes& sizes : {Sizes{5, 19, 37}, Sizes{29, 7, 21}, Sizes{23, 385, 61}, Sizes{67, 33, 128}}) {
+      if (!sample.next()) continue;
+      verify_in_windows(gemm_call(instance, transposed({sizes[0], sizes[1]}), dense({sizes[1], sizes[2]}),
+                                  dense({sizes[0], sizes[2]})));
     }
   }
 }

@@ -15,7 +15,7 @@ class BlockedProduct {
         product_(product),
         b_(job, product, room.b),
         dots_(job.method.variant == GemmVariant::dots),
-        copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1)),
+        copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1 && !b_.spares_a())),
         stores_(job.epilogue.scale != nullptr && (product.tiles[0].column_step == 4 || product.columns == 1)),
         keeps_sums_(job.depth > job.method.depth_block) {
     const Index depth = job.method.depth_block;
@@ -188,6 +188,7 @@ class BlockedProduct {
       const Tile a = paired ? copy_of_a() : band_of(block, top, bottom);
       strip.depth = paired ? divide_up(block.depth, 2) : block.depth;
       strip.a_pitch = a.row_step / 4;
+      strip.a_step = block.depth > 1 ? a.column_step / 4 : 1;
       for (Index row = top; row < bottom; row += strip.rows) {
         const Index rows = strip.take_rows(bottom - row, strip_, joins);
         strip.a = a.row<const float>(row - top);

@@ -6,12 +6,13 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// `to = scale * (earlier + a b)`. A has adjacent floats along K. The rows of `earlier` are padded to whole vectors.
+/// `to = scale * (earlier + a b)`. The rows of `earlier` are padded to whole vectors.
 struct Strip {
   const float* a;
   Index a_pitch;
-  Tile b;      ///< For register tiles, its columns are whole panels, within which elements are adjacent.
-  Index rows;  ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
+  Index a_step;  ///< Along K. Only `RaggedTile` takes another than 1.
+  Tile b;        ///< For register tiles, its columns are whole panels, within which elements are adjacent.
+  Index rows;    ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
   Index depth;
   Index columns;
   const float* earlier;  ///< The sums over the earlier blocks of K, or null.

@@ -68,6 +68,7 @@ struct GemmOutline {
   /// columns is slow to transpose.
   [[nodiscard]] constexpr bool suits_dots() const {
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
+    if (transposed && fills_more_lanes()) return true;
     return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(most, few_rows);
   }
 
@@ -102,8 +103,11 @@ struct GemmOutline {
   /// For a turned product: whether dot products take the place of a tile with many idle lanes. They read the given A
   /// several times, so that must stay in a cache.
   [[nodiscard]] constexpr bool fills_more_lanes() const {
-    return b_depth_stride == 1 && rows <= most_dot_rows() && rows < columns && percent_filled(rows) <= 75 &&
-           columns <= (Index{1} << 21) / depth;
+    if (b_depth_stride != 1 || rows >= columns || percent_filled(rows) > 75) return false;
+    if (depth < 32 || columns > (Index{1} << 21) / depth) return false;
+    // Folding a sum's lanes takes about as long as 128 more of K.
+    return rows <= most_dot_rows() ||
+           (b_size == 4 && depth >= 192 && percent_filled(rows) * (depth + 128) <= 85 * depth);
   }
 
   static constexpr Index percent_filled(Index count) { return 100 * count / round_up(count, Floats::lanes); }

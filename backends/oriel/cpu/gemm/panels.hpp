@@ -40,6 +40,10 @@ class PanelSource {
   /// Whether `RaggedTile` reads all of each block.
   [[nodiscard]] bool is_ragged() const { return ragged_; }
 
+  /// Whether `RaggedTile` reads a column-major A where it lies. Transposing that would take as long as a narrow
+  /// product.
+  [[nodiscard]] bool spares_a() const { return ragged_ && has_light_transposed_a(); }
+
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
 
   /// Of the block at `left`, up to `width`. A window may start inside a packed panel. The rest of that panel is then a
@@ -88,13 +92,23 @@ class PanelSource {
   }
 
  private:
+  [[nodiscard]] bool has_light_transposed_a() const {
+    if (product_.a.column_step <= 4 || product_.a.row_step != 4 || !job_.a_type->is_float()) return false;
+    // A ragged tile has all of a panel's vectors, or half of them.
+    const bool fills_tiles = divide_up(product_.columns, Floats::lanes) % (geometry.vectors / 2) == 0;
+    return product_.columns <= long_row_of_b && job_.depth <= 16384 / product_.rows &&
+           (fills_tiles || product_.rows <= geometry.rows);
+  }
+
   [[nodiscard]] bool takes_ragged_tiles() const {
     const Index rows = product_.rows;
     const Index columns = product_.columns;
-    if (rows > 2 * geometry.rows || columns < Floats::lanes || product_.b.column_step != 4 ||
-        !job_.b_type->is_float() || is_packed() || job_.method.variant == GemmVariant::dots) {
+    if (columns < Floats::lanes || product_.b.column_step != 4 || !job_.b_type->is_float() || is_packed() ||
+        job_.method.variant == GemmVariant::dots) {
       return false;
     }
+    if (has_light_transposed_a()) return true;
+    if (rows > 2 * geometry.rows) return false;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
     if (columns >= long_row_of_b) {

@@ -40,9 +40,10 @@ class RaggedTile {
     for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
 
     const Index a_pitch = strip.a_pitch;
+    const Index a_step = strip.a_step;
     Tile b = strip.b;
 #pragma GCC unroll 2
-    for (const float *a = strip.a, *end = a + strip.depth; a != end; ++a, b.at += b.row_step) {
+    for (const float *a = strip.a, *end = a + strip.depth * a_step; a != end; a += a_step, b.at += b.row_step) {
       asm volatile("" : "+r"(a), "+r"(b.at));
       Array<Floats, Vectors> across;
 #pragma GCC unroll 8
