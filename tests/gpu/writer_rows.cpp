@@ -105,6 +105,13 @@ TEMPLATE_TEST_CASE("Rows are cut into launches", "[writer]", OpenCL, Gles) {
   check_softmax<float>(dev, {40, 7, 101});
 }
 
+TEST_CASE("Columns of millions take a group of few lanes, where loops are bounded", "[writer]") {
+  const Gles dev({.target = oriel::GpuTarget{oriel::GpuVendor::Intel}});
+  constexpr auto info = oriel::TensorInfo::of<float>({7864320, 4});
+  oriel::Softmax<Gles, float> kernel(dev, info, info, {.axis = 0});
+  CHECK_NOTHROW(kernel.set_work_group_size(33));
+}
+
 TEST_CASE("A row that no storage block can hold is refused", "[writer]") {
   const auto& dev = cramped_device<Gles>();
   auto x = oriel::upload(dev, std::vector<float>(20000, 2));

@@ -47,7 +47,9 @@ struct RowFacts {
     for (Index i = 0; i < space.operand_count; ++i)
       largest_size = larger_of(largest_size, size_of(space.operands[i].type));
     for (Index depth = 1; depth < space.rank; ++depth) row_starts |= space.inner_stride(main, depth);
-    tiled = large && !strided && length <= most_tiled_length(row_starts * main_size) && lies_in_runs(space, main);
+    // A row of one element may be an input that the row output replaces, which only its own lane must read.
+    tiled = large && !strided && length > 1 && length <= most_tiled_length(row_starts * main_size) &&
+            lies_in_runs(space, main);
   }
 
   Index length;

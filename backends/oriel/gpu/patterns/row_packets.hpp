@@ -14,6 +14,12 @@ enum class RowEnd : std::uint8_t { anywhere, between_packets, with_the_chunk };
 /// Its lines need the chunk's `start`, and the row's `end`, which `declare_end` gives.
 class RowPackets {
  public:
+  /// Some of an invocation's packets.
+  struct Batch {
+    Index begin;
+    Index end;
+  };
+
   RowPackets(const Writer& writer, const RowSchedule& schedule, const RowTile& tile, RowEnd row_end)
       : call_(writer.call()),
         schedule_(schedule),
@@ -25,10 +31,12 @@ class RowPackets {
     return reads_blindly_ ? "int end = row_length;\n" : "int end = exists ? row_length : 0;\n";
   }
 
+  [[nodiscard]] Batch all() const { return {0, schedule_.packets}; }
+
   /// The lines `inner` for each packet, which has `count` elements if it `is_inside` the row.
-  [[nodiscard]] std::string each(const std::string& inner) const {
+  [[nodiscard]] std::string each(const std::string& inner, const Batch& batch) const {
     const char* unless_last = schedule_.fits_packets_to_rows() ? "k + 1 < PACKETS" : "false";
-    return filled(R"(UNROLL for (int k = 0; k < PACKETS; ++k) {
+    return filled(R"(UNROLL for (int k = ${begin}; k < ${end}; ++k) {
                        int position = start + (k * lanes + lane) * STEP;
                        bool is_sure = ${is_sure};
                        bool is_inside = is_sure || position < end;
@@ -38,6 +46,8 @@ class RowPackets {
                   )",
                   {{"is_sure", row_end_ == RowEnd::with_the_chunk ? "true" : unless_last},
                    {"count", schedule_.strided ? "present" : "is_sure ? WIDTH : end - position"},
+                   {"begin", batch.begin},
+                   {"end", batch.end},
                    {"inner", inner}});
   }
 
@@ -45,18 +55,19 @@ class RowPackets {
   /// not matter.
   [[nodiscard]] std::string each_element(const std::string& inner) const {
     const std::string loop = "UNROLL for (int j = 0; j < WIDTH; ++j) ";
-    return each(row_end_ == RowEnd::anywhere ? loop + "if (count > j) " + inner
-                                             : "if (is_inside) {\n" + loop + inner + "\n}");
+    return each(
+        row_end_ == RowEnd::anywhere ? loop + "if (count > j) " + inner : "if (is_inside) {\n" + loop + inner + "\n}",
+        all());
   }
 
   /// Lines that set `raw_x<i>[k]` for each of the formula's tensors.
-  [[nodiscard]] std::string fetch(const PlacedFormula& formula) const {
+  [[nodiscard]] std::string fetch(const PlacedFormula& formula, const Batch& batch) const {
     if (formula.first_operand == formula.end_operand) return "";
     std::string lines = reads_blindly_ ? "int nearest = is_sure ? position : min(position, (end - 1) & -STEP);\n"
                                        : "bool is_read = is_sure ? exists : is_inside;\n";
     for (Index i = formula.first_operand; i < formula.end_operand; ++i)
       lines += filled(tile_.holds(i) ? from_tile(i) : from_memory(i), {{"i", i}});
-    return repeated("uvec4 raw_x${i}[PACKETS];\n", formula.first_operand, formula.end_operand) + each(lines);
+    return repeated("uvec4 raw_x${i}[PACKETS];\n", formula.first_operand, formula.end_operand) + each(lines, batch);
   }
 
   /// Like the formula's own, but what comes from the tile is a `float` already.

@@ -6,10 +6,15 @@
 
 namespace oriel::inline ORIEL_ISA::detail::gpu {
 
-inline Sizes strided_row_sizes(const Defaults& defaults, const RowFacts& facts, bool crowded) {
+inline Sizes strided_row_sizes(const Driver& driver, const RowFacts& facts) {
+  const Defaults& defaults = defaults_for(driver);
+  const bool crowded = is_crowded(driver, facts);
   const bool in_registers = selected_method(facts) == RowMethod::registers;
   // The widest chunks take the longest row without a split.
   if (crowded && !in_registers) return {defaults.strided_rows.group_size, 8};
+  // Wide chunks also make few pieces, which matters where a loop over those is bounded.
+  if (facts.large && !in_registers && driver.limits().loop_iterations != GpuLimits::unlimited)
+    return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 16)};
   if (!facts.large || (!in_registers && facts.only_reads))
     return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
   if (!in_registers) return defaults.long_strided_rows;
@@ -60,9 +65,9 @@ inline Sizes register_row_sizes(const Defaults& defaults, const RowFacts& facts,
 
 /// Sizes from the device's defaults, fitted to the row's length.
 inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
+  if (facts.strided) return strided_row_sizes(driver, facts);
   const Defaults& defaults = defaults_for(driver);
   const bool crowded = is_crowded(driver, facts);
-  if (facts.strided) return strided_row_sizes(defaults, facts, crowded);
   if (facts.tiled) return defaults.tiled_rows;
   const Index width = width_along(facts);
   if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);

@@ -37,7 +37,7 @@ class RowSource {
   }
 
  private:
-  /// Finds this invocation's lane, rows and piece. One that has none goes through the last, and stores nothing.
+  /// Finds this invocation's lane, rows and piece. Past the last item, it repeats that one and stores nothing.
   [[nodiscard]] std::string place(const Walk& walk) const {
     const std::string_view along = R"(int lane = LOCAL_INDEX & (lanes - 1);
                                       int slot = LOCAL_INDEX >> lane_bits;
@@ -78,7 +78,7 @@ class RowSource {
                                        UNROLL for (int j = 0; j < WIDTH; ++j) values[k * WIDTH + j] = ${value};
                                      }
                                   )";
-    return filled(text, {{"fetch", packets_.fetch(formula)},
+    return filled(text, {{"fetch", packets_.fetch(formula, packets_.all())},
                          {"unpack", packets_.unpack(formula)},
                          {"value", formula.function.is_parameter(0) ? value : hidden(value)}});
   }
@@ -127,8 +127,15 @@ class RowSource {
     const std::string packet = packets_.unpack(formula) + R"(float results[WIDTH];
         UNROLL for (int j = 0; j < WIDTH; ++j) results[j] = ${result};
         )" + packets_.store();
-    return filled("if (exists) {\n" + packets_.fetch(formula) + packets_.each(packet) + "}\n",
-                  {{"result", hides ? hidden(result) : result}});
+    // The formula's tensors for all packets at once would take several times the values' registers.
+    const bool in_batches = schedule_.specialised && formula.first_operand != formula.end_operand;
+    const Index step = in_batches ? larger_of(8 / schedule_.width, 1) : schedule_.packets;
+    std::string batches;
+    for (Index begin = 0; begin < schedule_.packets; begin += step) {
+      const RowPackets::Batch batch{begin, smaller_of(begin + step, schedule_.packets)};
+      batches += "if (exists) {\n" + packets_.fetch(formula, batch) + packets_.each(packet, batch) + "}\n";
+    }
+    return filled(batches, {{"result", hides ? hidden(result) : result}});
   }
 
   /// The row output may be one of the inputs, so all lanes must have finished reading.
@@ -178,7 +185,7 @@ class RowSource {
     return filled(R"(if (gathers != 0) {
                        ${chunks}
                      } else if (exists) {
-                       int first_record = (item - piece * ${between} - ${beside}) * records_each + ${beside};
+                       int first_record = (item - piece * ${between} - ${beside}) * pieces_per_item + ${beside};
                        for (int other = lane; other < pieces; other += ${batch} * lanes) {
                          uvec4 records[${records}];
                          UNROLL for (int n = 0; n < ${records}; ++n) {

@@ -99,7 +99,7 @@ class RowTile {
     return count;
   }
 
-  /// The output takes the first input's place, since a lane writes only what it alone has read.
+  /// The output takes the first input's place, since a lane writes only cells whose values it alone uses.
   [[nodiscard]] std::string cell(Index operand, const std::string& at) const {
     return "tile[" + std::to_string(inputs_before(operand)) + " * TILE_SIZE + " + at + ']';
   }

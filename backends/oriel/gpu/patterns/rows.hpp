@@ -79,7 +79,7 @@ class RowLaunches {
     tile.declare(call);
     // A launch that only writes the row output needs each row just once.
     const bool takes_pieces = duties.gathers || duties.writes_elements;
-    call.setting("records_each", takes_pieces ? 1 : schedule_.pieces, schedule_.pieces == 1);
+    call.setting("pieces_per_item", takes_pieces ? 1 : schedule_.pieces, schedule_.pieces == 1);
     Walk walk = walk_of(box, takes_pieces ? schedule_.pieces : 1);
     walk.declare(call, schedule_.specialised);
     functions_.declare(call);
