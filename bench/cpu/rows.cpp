@@ -115,6 +115,7 @@ Group norm_rows() {
   for (const Dimensions& shape : {Dimensions{8191, 20}, {1021, 251}}) {
     for (const Index axis : {-1, 0}) group.rows.push_back({.work = reduce, .shape = shape, .axis = axis});
   }
+  group.rows.push_back({.work = reduce, .shape = {65536, 384}, .axis = 0});
   return group;
 }
 

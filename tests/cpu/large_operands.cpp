@@ -264,7 +264,7 @@ TEMPLATE_TEST_CASE("a large transposition gives the bits of its windows", "[larg
 
 TEST_CASE("large column sums add each line once, in an order that no window changes", "[large]") {
   constexpr Index columns = 389;
-  const Index rows = large_bytes / columns / 4 + GENERATE(1, 6, 14);
+  const Index rows = oriel::detail::cpu::remote_bytes / columns / 256 * 64 + GENERATE(64, 65, 78);
   std::vector<float> values(static_cast<std::size_t>(rows * columns));
   std::vector<double> exact(columns);
   for (Index i = 0; i < rows * columns; ++i) {

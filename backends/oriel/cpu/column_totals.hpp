@@ -43,20 +43,30 @@ template <OnlyReduces P>
   }
 }
 
-/// How far apart the lines of a step should lie in a single input, or 0 for next to each other. In main memory the
-/// hardware loses its way among lines of up to a page. Spaced out, each leads on into a line of the next step.
-constexpr Index line_spacing_for(const RowsProblem& problem) {
-  const Space& space = problem.space;
-  const Index line_bytes = 4 * space.inner_extent(1);
-  const Index spacing = (problem.length() / lines_per_step - 1) | 1;  // Odd, so that they use other sets of the cache.
-  const bool gains = space.operands[1].type == ElementType::float32 && space.inner_stride(1, 1) == 1 &&
-                     4 * space.count() >= streamed_bytes && line_bytes >= 8 * cache_line && line_bytes <= page_bytes &&
-                     spacing * line_bytes >= 10 * page_bytes;
-  return gains ? spacing : 0;
+/// Gives the bits of `add_lines`, but reads one line after the other, a vector at a time. `room` is like `totals`.
+template <OnlyReduces P>
+[[gnu::flatten, gnu::noinline]] void add_lines_in_order(Tile from, Index lines, Index count, float* totals, float* room,
+                                                        const float* scalars) {
+  using Stage = StageOf<P, 0>;
+  constexpr Index lanes = Floats::lanes;
+  const auto k = splat<P::scalar_count>(scalars);
+  for (Index line = 0; line < lines; ++line) {
+    const float* values = from.row<const float>(line);
+    const bool starts = line % lines_per_step == 0;
+    const bool ends = (line + 1) % lines_per_step == 0 || line + 1 == lines;
+    const bool adds = ends && line >= lines_per_step;
+    float* to = ends ? totals : room;
+#pragma GCC unroll 1
+    for (Index at = 0; at < count; at += lanes) {
+      const Floats term = Stage::term(load_up_to(values + at, count - at), k.data());
+      const Floats sum = Stage::combine(starts ? Floats(Stage::identity) : load(room + at), term);
+      store(to + at, adds ? Stage::combine(load(totals + at), sum) : sum);
+    }
+  }
 }
 
 /// Runs a job on one patch, a strip of rows at a time. The wider the strip, the better the hardware prefetches it.
-/// The order of each sum depends on the rows' length and on the job's `line_spacing`.
+/// The order of each sum depends on the rows' length alone.
 template <OnlyReduces P>
 class ColumnTotals {
  public:
@@ -64,6 +74,8 @@ class ColumnTotals {
       : job_(job), length_(patch.columns), rows_(patch.rows) {
     for (Index i = 0; i <= job.load_tensors; ++i) operands_[i] = tiling.tile(i, patch).transposed();
     in_place_ = job.load == nullptr && operands_[1].column_step == 4;
+    // In main memory, the hardware loses its way among lines that share pages.
+    in_order_ = in_place_ && job.is_remote && rows_ >= 64 && magnitude(operands_[1].row_step) < page_bytes;
     const auto levels = static_cast<Index>(std::bit_width(static_cast<std::size_t>(divide_up(length_, piece_lines))));
     const Index most = smaller_of(level_floats / levels / along_step * along_step, widest_strip);
     pitch_ = round_up(divide_up(rows_, divide_up(rows_, most)), along_step);
@@ -82,35 +94,24 @@ class ColumnTotals {
   static constexpr Index piece_lines = 8 * lines_per_step;
   static constexpr Index widest_strip = 4096;
   static constexpr Index level_floats = 4 * widest_strip;
-  static constexpr Index stage_floats = 4096;
+  static constexpr Index stage_floats = widest_strip;
 
   /// Leaves the totals in level 0. Pieces are merged pairwise, like the digits of a binary counter.
   void reduce_strip(Index row, Index count) {
     Index depth = 0;
     for (Index first = 0, done = 1; first < length_; first += piece_lines, ++done) {
       const Index lines = smaller_of(piece_lines, length_ - first);
-      float* totals = level(depth++);
-      job_.line_spacing == 0 ? reduce_lines(&operands_[1], first, row, lines, count, totals, false)
-                             : reduce_spaced(first, row, lines, count, totals);
+      reduce_piece(first, row, lines, count, level(depth++));
       const bool ends = first + lines == length_;
       for (Index carry = done; depth > 1 && (ends || carry % 2 == 0); carry /= 2, --depth)
         job_.passes->combine[0](level(depth - 2), level(depth - 1), count);
     }
   }
 
-  /// The last few lines lie beyond all spaced steps.
-  void reduce_spaced(Index first, Index row, Index lines, Index count, float* totals) {
-    for (Index line = first; line < first + lines; line += lines_per_step) {
-      const Index step = line / lines_per_step;
-      Tile input = operands_[1].from(step < job_.line_spacing ? step : line, 0);
-      if (step < job_.line_spacing) input.row_step *= job_.line_spacing;
-      reduce_lines(&input, 0, row, smaller_of(lines_per_step, first + lines - line), count, totals, line > first);
-    }
-  }
-
-  [[gnu::noinline]] void reduce_lines(const Tile* inputs, Index first, Index row, Index lines, Index count,
-                                      float* totals, bool continues) {
-    if (in_place_) return add_lines<P>(inputs->from(first, row), lines, count, totals, continues, job_.scalars);
+  void reduce_piece(Index first, Index row, Index lines, Index count, float* totals) {
+    if (in_order_)
+      return add_lines_in_order<P>(operands_[1].from(first, row), lines, count, totals, stage_.data(), job_.scalars);
+    if (in_place_) return add_lines<P>(operands_[1].from(first, row), lines, count, totals, false, job_.scalars);
     const Index together = length_ <= Mapper::thin_side ? round_up(length_, lines_per_step) : lines_per_step;
     const Index width = smaller_of(round_up(count, Floats::lanes), stage_floats / together / along_step * along_step);
     const Index height = stage_floats / width / lines_per_step * lines_per_step;
@@ -118,8 +119,8 @@ class ColumnTotals {
       const Index down = smaller_of(height, lines - line);
       for (Index at = 0; at < count; at += width) {
         const Index across = smaller_of(width, count - at);
-        const Tile values = job_.staged(inputs, first + line, row + at, down, across, stage_.data());
-        add_lines<P>(values, down, across, totals + at, continues || line > 0, job_.scalars);
+        const Tile values = job_.staged(&operands_[1], first + line, row + at, down, across, stage_.data());
+        add_lines<P>(values, down, across, totals + at, line > 0, job_.scalars);
       }
     }
   }
@@ -131,6 +132,7 @@ class ColumnTotals {
   Index rows_;
   Index pitch_;  // The rows of a strip, and the floats of a level.
   bool in_place_;
+  bool in_order_;
   Array<Tile, Mapper::max_tiles> operands_;
   alignas(cache_line) Array<float, stage_floats> stage_;
   alignas(cache_line) Array<float, level_floats> levels_;

@@ -93,8 +93,7 @@ class RowsPlan {
   RowsPlan(const Cpu& device, const RowsProblem& problem, P /*program*/, const F& /*load*/, const E& /*store*/)
       : workers_(workers_of(device)),
         variant_(select(problem)),
-        long_block_rows_(long_block_rows(problem, variant_.id)),
-        line_spacing_(OnlyReduces<P> && std::same_as<F, TensorLeaf<void>> ? line_spacing_for(problem) : 0) {}
+        long_block_rows_(long_block_rows(problem, variant_.id)) {}
 
   [[nodiscard]] Variant variant() const { return variant_; }
 
@@ -133,7 +132,6 @@ class RowsPlan {
                 .load_tensors = F::tensor_count,
                 .store_tensors = E::tensor_count,
                 .long_block_rows = long_block_rows_,
-                .line_spacing = line_spacing_,
                 .across = is_across(variant_.id),
                 // The output can hold the values only if nothing is read once they are there, and that saves work only
                 // with two stages.
@@ -186,6 +184,7 @@ class RowsPlan {
 
   template <class Runner>
   [[gnu::noinline]] void run_job(RowsJob& job, const Space& space, const Address* addresses) const {
+    job.is_remote = space.count() >= remote_bytes / 4;
     job.rows_type = space.operands[job.outputs - 1].type;
     job.traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
                              /*hides=*/job.direct == nullptr);
@@ -201,7 +200,6 @@ class RowsPlan {
   SharedWorkers workers_;
   Variant variant_;
   Index long_block_rows_;
-  Index line_spacing_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

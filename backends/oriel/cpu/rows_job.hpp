@@ -43,10 +43,10 @@ struct RowsJob {
   Index store_tensors;
   /// The rows of a block, if they go in pieces. It sets the pieces' length, so it comes from the configured problem.
   Index long_block_rows;
-  Index line_spacing;  ///< For `ColumnTotals`, and also from the configured problem.
   bool across;
   Keeping keeping;
   Traffic traffic = Traffic::cached;
+  bool is_remote = false;  ///< Whether its values, as floats, come from main memory.
 
   /// The first values of a block, as dense floats in `room`. It starts at `row` and `column` of the `inputs`.
   [[gnu::noinline]] Tile staged(const Tile* inputs, Index row, Index column, Index rows, Index columns,
