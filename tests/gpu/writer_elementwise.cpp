@@ -107,9 +107,10 @@ template <class T, class B>
 void check_long_row(const B& device, Index length, Index skip, Index group_size = 0) {
   CAPTURE(sizeof(T), length, skip, group_size);
   const auto values = random_bits<std::uint8_t>(length, 15);
-  std::vector<T> expected(static_cast<std::size_t>(skip + length + 1), T(7));
+  std::vector<T> expected(static_cast<std::size_t>(skip + length + 1), static_cast<T>(7));
   auto memory = oriel::upload(device, expected);
-  for (Index i = 0; i < length; ++i) expected[skip + i] = T(static_cast<float>(std::min(values[i] + 7 + 3, 255)));
+  for (Index i = 0; i < length; ++i)
+    expected[skip + i] = static_cast<T>(static_cast<float>(std::min(values[i] + 7 + 3, 255)));
   const auto a = oriel::upload(device, values);
   const auto b = oriel::upload(device, std::vector<std::uint8_t>{3});
   const auto y = memory.slice(0, skip, -1);

@@ -51,7 +51,7 @@ template <OnlyReduces P>
   constexpr Index lanes = Floats::lanes;
   const auto k = splat<P::scalar_count>(scalars);
   for (Index line = 0; line < lines; ++line) {
-    const float* values = from.row<const float>(line);
+    const auto* values = from.row<const float>(line);
     const bool starts = line % lines_per_step == 0;
     const bool ends = (line + 1) % lines_per_step == 0 || line + 1 == lines;
     const bool adds = ends && line >= lines_per_step;
