@@ -27,34 +27,32 @@ void launch_elementwise(Launcher& launcher, Box& whole, const Sizes& sizes, bool
   const Packing packing(launcher.driver(), whole, sizes.packets, streaming, jobs);
   const Index width = packing.width();
   const Index per_group = sizes.group_size * packing.packets();
+  const auto items_of = [&](const Box& box) { return packing.walk(box, packing.ends(box)).items(); };
   const auto fits = [&](const Box& box) {
     if (box.extents[0] > largest_count) return false;
     const Index depth = packing.folded_axes(box);
-    const Index items =
-        depth != 0 ? packing.walk(Folding(box, width, depth).joined()).items() : packing.walk(box).items();
-    return launcher.can_count(items, per_group);
+    return launcher.can_count(depth != 0 ? items_of(Folding(box, width, depth).joined()) : items_of(box), per_group);
   };
 
   const auto launch = [&](const Box& box, const Folding& folding) {
-    const bool aligning = packing.aligns(box);
-    const Index tail = aligning ? 0 : packing.tail(box);
-    const ElementwiseSource::Cover cover{!aligning && packing.has_whole_packets(box, tail), tail != 0};
+    const Packing::Ends ends = packing.ends(box);
+    const ElementwiseSource::Cover cover{packing.has_whole_packets(box, ends), ends.tail != 0};
     Regions regions;
     for (Index i = 0; i < box.count; ++i)
-      regions.add(folding.folds(i) ? folding.region(i) : box.region(i, width, packing.layout(box, i, aligning, tail)));
+      regions.add(folding.folds(i) ? folding.region(i) : box.region(i, width, packing.layout(box, i, ends)));
     Interface call(launcher.driver(), Task::name, regions);
     call.constant("WIDTH", width);
     call.constant("PACKETS", packing.packets());
-    const Index alignment = packing.alignment(box);
+    const Index alignment = ends.alignment;
     call.setting("alignment", alignment, streaming);
     for (Index output = 0; output < box.count; output += box.count / jobs) {
       // Offsets count from the start of a binding, which may be aligned to no more than a packet.
-      const Index begin = call.binding_of(output).begin / size_of(box.operands[output].type);
+      const Index begin = alignment == 0 ? 0 : call.binding_of(output).begin / size_of(box.operands[output].type);
       call.setting({"skew", -1, output}, begin & alignment, alignment < width);
     }
     call.integer("columns", box.extents[0]);
     call.depend_on((cover.whole_packets ? 1U : 0U) | (cover.has_tail ? 2U : 0U));
-    Walk walk = packing.walk(box, tail);
+    Walk walk = packing.walk(box, ends);
     walk.declare(call, streaming);
     folding.declare(call);
     task.declare(call);

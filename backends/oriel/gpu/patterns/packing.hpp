@@ -38,32 +38,26 @@ class Packing {
   /// How many an invocation takes.
   [[nodiscard]] Index packets() const { return packets_; }
 
-  /// Whether a row's first packet is cut short, to align the output's others.
-  [[nodiscard]] bool aligns(const Box& box) const {
-    for (Index output = 0; output < box.count && box.extents[0] >= 4 * width_; output += box.count / jobs_) {
-      const bool starts_aligned = box.layout_of_runs(output, width_, 0, 0) == Layout::dense;
-      if (box.operands[output].strides[0] == 1 && !starts_aligned) return true;
+  /// What a box's rows have besides whole packets. At most one of the two is not 0.
+  struct Ends {
+    /// A power of two, less one: the most elements that are cut from a row's start, to align the output's packets.
+    Index alignment;
+    Index tail;  ///< How many elements of a box with one row are left to follow its whole packets.
+  };
+
+  [[nodiscard]] Ends ends(const Box& box) const {
+    const bool runs_on = streaming_ && !tiled_;
+    if (starts_unaligned(box)) {
+      const Index line = line_bytes / size_of(box.operands[0].type);
+      return {(runs_on && box.extents[0] >= 64 * line ? line : width_) - 1, 0};
     }
-    return false;
+    const bool has_tail = runs_on && box.volume(1) == 1 && box.extents[0] >= width_ && box.largest_element() <= 4;
+    return {0, has_tail ? box.extents[0] & (width_ - 1) : 0};
   }
 
-  /// A power of two, less one: the most elements that are cut from a row's start. A long row is aligned further.
-  [[nodiscard]] Index alignment(const Box& box) const {
-    if (!aligns(box)) return 0;
-    const Index line = line_bytes / size_of(box.operands[0].type);
-    return (streaming_ && !tiled_ && box.extents[0] >= 64 * line ? line : width_) - 1;
-  }
-
-  /// How many elements of a box with one row are left to follow its whole packets.
-  [[nodiscard]] Index tail(const Box& box) const {
-    const bool gains =
-        streaming_ && !tiled_ && box.volume(1) == 1 && box.extents[0] >= width_ && box.largest_element() <= 4;
-    return gains ? box.extents[0] % width_ : 0;
-  }
-
-  /// Whether the program may count on it that each item of the walk is a whole packet, unless it aligns the output.
-  [[nodiscard]] bool has_whole_packets(const Box& box, Index tail) const {
-    return streaming_ && !tiled_ && (box.extents[0] - tail) % width_ == 0;
+  /// Whether the program may count on it that each item of the walk is a whole packet.
+  [[nodiscard]] bool has_whole_packets(const Box& box, Ends ends) const {
+    return streaming_ && !tiled_ && ends.alignment == 0 && (box.extents[0] - ends.tail) % width_ == 0;
   }
 
   /// The depth of the box's `Folding`, or 0 for none.
@@ -73,22 +67,31 @@ class Packing {
 
   /// A tile is narrow, since each element of a packet costs a transposed input one cache line. It is tall, since each
   /// column may cost it a page.
-  [[nodiscard]] Walk walk(const Box& box, Index tail = 0) const {
-    const Index inner = divide_up(box.extents[0] - tail + alignment(box), width_);
+  [[nodiscard]] Walk walk(const Box& box, Ends ends) const {
+    const Index inner = divide_up(box.extents[0] - ends.tail + ends.alignment, width_);
     return tiled_ ? Walk::tiled(box, inner, larger_of(32 / width_, 4), 256) : Walk(box, inner);
   }
 
-  [[nodiscard]] Layout layout(const Box& box, Index operand, bool aligning, Index tail) const {
+  [[nodiscard]] Layout layout(const Box& box, Index operand, Ends ends) const {
     if (!streaming_) return Layout::any;
     const Layout found = box.layout(operand, width_);
     if (found == Layout::any) return Layout::strided;
     if (found == Layout::repeated) return found;
-    return aligning ? Layout::adjacent : box.layout_of_runs(operand, width_, box.extents[0] - tail, 0);
+    return ends.alignment != 0 ? Layout::adjacent : box.layout_of_runs(operand, width_, box.extents[0] - ends.tail, 0);
   }
 
  private:
   /// What 32 invocations store at once.
   static constexpr Index line_bytes = 32 * packet_bytes;
+
+  /// Whether an output has rows of several packets that start off a packet's boundary.
+  [[nodiscard]] bool starts_unaligned(const Box& box) const {
+    for (Index output = 0; output < box.count && box.extents[0] >= 4 * width_; output += box.count / jobs_) {
+      if (box.operands[output].strides[0] == 1 && box.layout_of_runs(output, width_, 0, 0) != Layout::dense)
+        return true;
+    }
+    return false;
+  }
 
   [[nodiscard]] bool has_short_rows(const Box& box) const {
     return box.extents[0] < Folding::most_packets_in_a_row * width_;
