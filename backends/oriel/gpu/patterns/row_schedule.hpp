@@ -19,30 +19,13 @@ struct RowSchedule {
   static constexpr Index most_pieces_for_a_lane = 8;
 
   RowSchedule(const Driver& driver, const RowFacts& facts, const Sizes& sizes)
-      : strided(facts.strided),
-        specialised(facts.large),
-        group_size(sizes.group_size),
-        packets(sizes.packets),
-        width(strided ? width_across(facts, packets) : width_along(facts)) {
-    // Lanes exchange totals by flipping the bits of their numbers, so their count is a power of two.
-    const Index most_lanes = group_size & -group_size;
-    const bool crowded = is_crowded(driver, facts);
-    const Index neighbours = strided && !crowded ? neighbouring_packets(driver, facts, most_lanes) : 1;
-    lanes =
-        smaller_of(power_of_two_from(divide_up(facts.length, packets * step())), larger_of(most_lanes / neighbours, 1));
-    chunks = divide_up(facts.length, chunk_length());
-
-    const bool few_rows = selected_method(facts) == RowMethod::split && !crowded;
-    const Index invocations = lanes * divide_up(facts.rows, strided ? width : 1);
-    const Index for_parallelism = few_rows ? smaller_of(divide_up(defaults_for(driver).busy_invocations, invocations),
-                                                        most_pieces_for_a_lane * lanes)
-                                           : 1;
-    // A software driver counts the rounds of all loops, the unrolled ones too.
-    const Index rounds_per_chunk = 8 * packets * (width + 1);
-    const Index affordable = larger_of(driver.limits().loop_iterations / 2 / rounds_per_chunk, 1);
-    const Index most = smaller_of(crowded ? most_unsplit_chunks : most_chunks, affordable);
-    chunks = smaller_of(divide_up(chunks, for_parallelism), most);
-    pieces = divide_up(facts.length, chunks * chunk_length());
+      : strided(facts.strided), specialised(facts.large), group_size(sizes.group_size), packets(sizes.packets) {
+    deal(driver, facts);
+    // Wider chunks make fewer pieces, where the loop that merges those would be too long.
+    while (strided && packets < most_row_values / 2 && loop_iterations() > driver.limits().loop_iterations) {
+      packets = power_of_two_from(packets + 1);
+      deal(driver, facts);
+    }
     method = pieces > 1 ? RowMethod::split : chunks > 1 ? RowMethod::two_pass : RowMethod::registers;
     if (fits_packets_to_rows()) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
     if (facts.tiled && method == RowMethod::registers) {
@@ -52,8 +35,7 @@ struct RowSchedule {
     }
 
     check_limit("a row's length", facts.length, "index range", largest_count - chunks * chunk_length());
-    check_limit("an invocation's number of loop iterations",
-                chunks * rounds_per_chunk + divide_up(pieces, lanes) * (rows_each() + 1), "loop_iterations",
+    check_limit("an invocation's number of loop iterations", loop_iterations(), "loop_iterations",
                 driver.limits().loop_iterations);
   }
 
@@ -74,7 +56,7 @@ struct RowSchedule {
   bool specialised;
   Index group_size;
   Index packets;
-  Index width;
+  Index width = 1;
   Index lanes = 1;
   Index chunks = 1;
   Index pieces = 1;
@@ -83,6 +65,34 @@ struct RowSchedule {
   RowMethod method = RowMethod::registers;
 
  private:
+  /// Sets `width`, `lanes`, `chunks` and `pieces` for the current `packets`.
+  void deal(const Driver& driver, const RowFacts& facts) {
+    width = strided ? width_across(facts, packets) : width_along(facts);
+    // Lanes exchange totals by flipping the bits of their numbers, so their count is a power of two.
+    const Index most_lanes = group_size & -group_size;
+    const bool crowded = is_crowded(driver, facts);
+    const Index neighbours = strided && !crowded ? neighbouring_packets(driver, facts, most_lanes) : 1;
+    lanes =
+        smaller_of(power_of_two_from(divide_up(facts.length, packets * step())), larger_of(most_lanes / neighbours, 1));
+    chunks = divide_up(facts.length, chunk_length());
+
+    const bool few_rows = selected_method(facts) == RowMethod::split && !crowded;
+    const Index invocations = lanes * divide_up(facts.rows, strided ? width : 1);
+    const Index for_parallelism = few_rows ? smaller_of(divide_up(defaults_for(driver).busy_invocations, invocations),
+                                                        most_pieces_for_a_lane * lanes)
+                                           : 1;
+    const Index affordable = larger_of(driver.limits().loop_iterations / 2 / rounds_per_chunk(), 1);
+    const Index most = smaller_of(crowded ? most_unsplit_chunks : most_chunks, affordable);
+    chunks = smaller_of(divide_up(chunks, for_parallelism), most);
+    pieces = divide_up(facts.length, chunks * chunk_length());
+  }
+
+  /// A software driver counts the rounds of all loops, the unrolled ones too.
+  [[nodiscard]] Index rounds_per_chunk() const { return 8 * packets * (width + 1); }
+  [[nodiscard]] Index loop_iterations() const {
+    return chunks * rounds_per_chunk() + divide_up(pieces, lanes) * (rows_each() + 1);
+  }
+
   /// How many packets of neighbouring strided rows a group takes. It takes fewer, down to 32 bytes, where that leaves
   /// each row the lanes to merge enough pieces.
   [[nodiscard]] Index neighbouring_packets(const Driver& driver, const RowFacts& facts, Index most_lanes) const {

@@ -12,9 +12,6 @@ inline Sizes strided_row_sizes(const Driver& driver, const RowFacts& facts) {
   const bool in_registers = selected_method(facts) == RowMethod::registers;
   // The widest chunks take the longest row without a split.
   if (crowded && !in_registers) return {defaults.strided_rows.group_size, 8};
-  // Wide chunks also make few pieces, which matters where a loop over those is bounded.
-  if (facts.large && !in_registers && driver.limits().loop_iterations != GpuLimits::unlimited)
-    return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 16)};
   if (!facts.large || (!in_registers && facts.only_reads))
     return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
   if (!in_registers) return defaults.long_strided_rows;
