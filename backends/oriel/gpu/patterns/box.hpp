@@ -107,11 +107,11 @@ struct Box {
     return {own.first, own.type, lowest, highest, own.written, width, layout};
   }
 
-  /// Whether an operand's elements follow each other in memory in the order of the axes, without a gap.
-  [[nodiscard]] bool is_one_run(Index operand) const {
-    Index stride = 1;
-    for (Index axis = 0; axis < rank; stride *= extents[axis++]) {
-      if (extents[axis] > 1 && operands[operand].strides[axis] != stride) return false;
+  /// Whether an operand's elements lie equally far apart over the first `axes`, as if those were one.
+  [[nodiscard]] bool runs_evenly(Index operand, Index axes) const {
+    const PerAxis& strides = operands[operand].strides;
+    for (Index axis = 0, stride = strides[0]; axis < axes; stride *= extents[axis++]) {
+      if (extents[axis] > 1 && strides[axis] != stride) return false;
     }
     return true;
   }

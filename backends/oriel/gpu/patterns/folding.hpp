@@ -22,12 +22,12 @@ class Folding {
     if (length % width == 0 && !has_turned_pixels(box)) return 0;
     Index depth = 1;
     for (; depth < box.rank && box.extents[depth] < 2 * width; ++depth) length *= box.extents[depth];
-    if (depth == box.rank || box.extents[depth] > largest_count / length || !runs_evenly(box, 0, depth)) return 0;
+    if (depth == box.rank || box.extents[depth] > largest_count / length || !box.runs_evenly(0, depth + 1)) return 0;
     if (length < most_packets_in_a_row * width) return depth;
     // Longer rows gain only if they have one axis, and no packet needs more than two values of a folded input.
     if (depth > 1) return 0;
     for (Index i = 1; i < box.count; ++i) {
-      if (!runs_evenly(box, i, depth) && !is_one_to_a_row(box, i, depth)) return 0;
+      if (!box.runs_evenly(i, depth + 1) && !is_one_to_a_row(box, i, depth)) return 0;
     }
     return depth;
   }
@@ -54,7 +54,7 @@ class Folding {
     return box;
   }
 
-  [[nodiscard]] bool folds(Index operand) const { return box_ != nullptr && !runs_evenly(*box_, operand, depth_); }
+  [[nodiscard]] bool folds(Index operand) const { return box_ != nullptr && !box_->runs_evenly(operand, depth_ + 1); }
 
   [[nodiscard]] Region region(Index operand) const { return box_->region(operand, width_); }
 
@@ -148,16 +148,8 @@ class Folding {
     return text + "raw_x${x}[k] = " + packet + ";\n";
   }
 
-  static bool runs_evenly(const Box& box, Index operand, Index depth) {
-    const PerAxis& strides = box.operands[operand].strides;
-    for (Index axis = 0; axis < depth; ++axis) {
-      if (strides[axis + 1] != box.extents[axis] * strides[axis]) return false;
-    }
-    return true;
-  }
-
   static bool is_one_to_a_row(const Box& box, Index operand, Index depth) {
-    return box.operands[operand].strides[0] == 0 && runs_evenly(box, operand, depth - 1);
+    return box.operands[operand].strides[0] == 0 && box.runs_evenly(operand, depth);
   }
 
   /// Whether an input's rows are short and far apart, and their neighbours lie along a later axis, as in a turned

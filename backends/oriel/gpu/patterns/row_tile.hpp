@@ -16,28 +16,26 @@ class RowTile {
   /// The elements of a packet, whatever their type. As `float`s, neighbours' packets fill the banks evenly.
   static constexpr Index width = 4;
 
-  /// Holds nothing unless the schedule asks for a tile, and the device has room for it. `box` must outlive this.
-  RowTile(const Driver& driver, const RowSchedule& schedule, const Box& box, bool writes_elements)
-      : box_(box),
-        group_size_(schedule.group_size),
+  /// Holds nothing unless the schedule asks for a tile, and the device has room for it. `schedule` and `box` must
+  /// outlive this.
+  RowTile(const Driver& driver, const RowSchedule& schedule, const Box& box, Index row_output)
+      : schedule_(schedule),
+        box_(box),
         rows_(schedule.turns * schedule.slots()),
         capacity_(round_up(rows_ * schedule.chunk_length(), width)) {
     if (schedule.turns == 0 || box.volume() < width) return;
     for (Index i = 0; i < box.count; ++i) {
-      const bool is_row_output = box.operands[i].written && (i > 0 || !writes_elements);
-      if (!is_row_output && size_of(box.operands[i].type) <= 4 && box.is_one_run(i)) held_ |= 1U << i;
+      const bool is_one_run = box.operands[i].strides[0] == 1 && box.runs_evenly(i, box.rank);
+      if (i != row_output && size_of(box.operands[i].type) <= 4 && is_one_run) held_ |= 1U << i;
     }
     // The lanes may need some shared memory of their own.
-    if (shared_bytes() + 4 * group_size_ > driver.limits().shared_bytes) held_ = 0;
-    if (held_ == 0) return;
-    turns_ = schedule.turns;
-    fills_ = schedule.fills;
+    if (shared_bytes() + 4 * schedule.group_size > driver.limits().shared_bytes) held_ = 0;
   }
 
   [[nodiscard]] bool holds(Index operand) const { return (held_ >> operand & 1U) != 0; }
 
   /// How many rows a lane works on, one after the other.
-  [[nodiscard]] Index turns() const { return fills_ * turns_; }
+  [[nodiscard]] Index turns() const { return held_ == 0 ? 1 : schedule_.fills * schedule_.turns; }
 
   [[nodiscard]] Index shared_bytes() const {
     return held_ == 0 ? 0 : 4 * capacity_ * larger_of(inputs_before(box_.count), 1);
@@ -52,9 +50,9 @@ class RowTile {
   void declare(Interface& call) const {
     call.depend_on(held_);
     if (held_ == 0) return;
-    call.constant("FILLS", fills_);
-    call.constant("TURNS", turns_);
-    call.constant("TILE_PACKETS", divide_up(capacity_, width * group_size_));
+    call.constant("FILLS", schedule_.fills);
+    call.constant("TURNS", schedule_.turns);
+    call.constant("TILE_PACKETS", divide_up(capacity_, width * schedule_.group_size));
     call.constant("TILE_ROWS", rows_);
     call.constant("TILE_SIZE", capacity_);
   }
@@ -145,12 +143,10 @@ class RowTile {
                               each_left("write_x0(first_x0 + run + at, encode_${type}(${cell}));"));
   }
 
+  const RowSchedule& schedule_;
   const Box& box_;
-  Index group_size_;
   Index rows_;
-  Index capacity_;  ///< For each operand, in elements.
-  Index turns_ = 1;
-  Index fills_ = 1;
+  Index capacity_;          ///< For each operand, in elements.
   std::uint32_t held_ = 0;  ///< One bit for each operand.
 };
 

@@ -62,7 +62,7 @@ class RowLaunches {
   void launch(const Box& box, const Duties& duties, const Region* records) const {
     const StageFunctions& program = functions_.program;
     const Index row_output = !program.writes_rows ? -1 : program.writes_elements ? 1 : 0;
-    const RowTile tile(launcher_.driver(), schedule_, box, program.writes_elements);
+    const RowTile tile(launcher_.driver(), schedule_, box, row_output);
     Regions regions;
     for (Index i = 0; i < box.count; ++i) {
       const Index width = i == row_output ? schedule_.rows_each() : schedule_.width;
