@@ -75,7 +75,7 @@ class PatchCopy {
     const bool transposes =
         to.column_step == Size && magnitude(from.row_step) == Size && magnitude(from.column_step) > Size;
     const bool is_far = problem_.space.count() * count_ * Size >= prefetched_transposition_bytes;
-    if (transposes && is_far && smaller_of(rows_, columns_) >= 16 &&
+    if (transposes && is_far && smaller_of(rows_, columns_) >= least_prefetched_side &&
         copy_transposed<Size>(to, from, rows_, columns_, true))
       return;
     if (traffic_ == Traffic::cached || to.column_step != Size || from.column_step != Size ||

@@ -128,6 +128,9 @@ bool copy_channels(Tile to, Tile from, Index rows, Index columns) {
 /// A transposition of this many bytes prefetches both of its sides, since the hardware cannot follow so many places.
 inline constexpr Index prefetched_transposition_bytes = streamed_bytes / 2;
 
+/// That is, unless a side is shorter than this.
+inline constexpr Index least_prefetched_side = 16;
+
 /// Prefetches a block of elements of `size` bytes, if they are adjacent along its rows or its columns.
 [[gnu::noinline]] inline void prefetch_block(Tile block, Index rows, Index columns, Index size) {
   if (magnitude(block.column_step) != size) {

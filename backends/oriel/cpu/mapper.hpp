@@ -193,7 +193,7 @@ class Mapper {
     const bool whole_lines = may_stream && joins && tiles[0].runs_on(columns) && movers_[0].size > 1 &&
                              height * tiles[0].row_step % cache_line == 0;
     const Index head = whole_lines ? steps_to_cache_line(tiles[0].at, tiles[0].row_step) : -1;
-    const bool prefetches = transposes && smaller_of(rows, columns) >= 16 &&
+    const bool prefetches = transposes && smaller_of(rows, columns) >= least_prefetched_side &&
                             (traffic == Traffic::streamed || rows * columns * widest >= prefetched_transposition_bytes);
 
     Array<Tile, max_tiles> block;
