@@ -1,4 +1,4 @@
-// A window of one row turns a batch into rows, which may be more than the product that chose the variant has.
+// Windows for which a Gemm takes other loops than for the whole product.
 #include <oriel/cpu.hpp>
 #include <oriel/oriel.hpp>
 #include <vector>
@@ -7,6 +7,7 @@
 
 using oriel::Index;
 
+// It turns the batch into rows, which may be more than the product that chose the variant has.
 TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[gemm]", float, oriel::bfloat16) {
   const Index batches = GENERATE(5, 6, 9, 41);
   const Index rows = GENERATE(2, 7);
@@ -40,4 +41,23 @@ TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[g
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a_view.info(), b_view.info(), out_view.info());
   kernel.run(a_view, b_view, out_view, kernel.window().with(1, {rows - 1, rows}));
   CHECK(out == expected);
+}
+
+TEST_CASE("the last few columns have the same bits in a window of one row", "[gemm]") {
+  constexpr Index rows = 35;
+  const Index depth = GENERATE(4, 7, 29, 150);
+  const Index columns = GENERATE(1, 2, 3, 4, 17, 34, 67, 100);
+  CAPTURE(depth, columns);
+  std::vector<float> values;
+  for (Index i = 0; i < (rows + columns) * depth; ++i) values.push_back(static_cast<float>(i * i % 101 - 50) / 7);
+  const auto a = oriel::wrap(values.data(), {rows, depth});
+  const auto b = oriel::wrap(values.data() + rows * depth, {depth, columns});
+  std::vector<float> whole(static_cast<std::size_t>(rows * columns), -1);
+  std::vector<float> by_rows(whole.size(), -2);
+  const auto out = oriel::wrap(whole.data(), {rows, columns});
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.info(), b.info(), out.info(), {.alpha = 0.3F});
+  kernel.run(a, b, out);
+  for (Index row = 0; row < rows; ++row)
+    kernel.run(a, b, oriel::wrap(by_rows.data(), {rows, columns}), kernel.window().with(0, {row, row + 1}));
+  CHECK(whole == by_rows);
 }

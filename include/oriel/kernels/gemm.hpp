@@ -110,7 +110,7 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
 
   /// Names the kernel, its variant, its types and its sizes, with K last. Tuning is stored under it.
   [[nodiscard]] std::string config_id() const {
-    return this->plan_ ? detail::config_id(on(this->frame_.space()), this->variant()) : Base::config_id();
+    return this->plan_ ? detail::config_id(whole_problem(), this->variant()) : Base::config_id();
   }
 
   template <FloatTensorOn<B> X, WeightsOn<B> W, OutputOf<B, T> Out>
@@ -144,7 +144,7 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
         problem_(problem({}, a, b)),
         packed_(std::same_as<W, PackedInfo>),
         options_(options) {
-    if (!this->frame_.empty()) this->plan_.emplace(device, on(this->frame_.space()), epilogue.formula);
+    if (!this->frame_.empty()) this->plan_.emplace(device, whole_problem(), epilogue.formula);
   }
 
   static constexpr detail::Checks check_factors(const TensorInfo& a, const auto& b) {
@@ -183,10 +183,18 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
     return {space, a.shape()[a.rank() - 1], a.strides()[a.rank() - 1], b.strides()[b.rank() - 2], packed_columns};
   }
 
-  [[nodiscard]] detail::GemmProblem on(const detail::Space& space) const {
-    detail::GemmProblem part = problem_;
-    part.space = space;
-    return part;
+  /// With the first `operands` of `space`. By members, since a copy of a whole struct waits for the stores that
+  /// have just made it.
+  [[nodiscard]] detail::GemmProblem on(const detail::Space& space, Index operands) const {
+    return {{space.kernel, space.rank, space.extents, space.operands, operands},
+            problem_.depth,
+            problem_.a_depth_stride,
+            problem_.b_depth_stride,
+            problem_.packed_columns};
+  }
+
+  [[nodiscard]] detail::GemmProblem whole_problem() const {
+    return on(this->frame_.space(), this->frame_.space().operand_count);
   }
 
   static constexpr auto scaled(float alpha) {
@@ -210,9 +218,9 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
               const OptionalWindow& window) const {
     if (packed_ == TensorLike<W>)
       detail::fail(name, "the kernel was configured for a b that is {}", packed_ ? "packed" : "not packed");
-    this->execute(all, window, [&](detail::Space space, const detail::Address* addresses) {
-      space.operand_count = detail::GemmProblem::first_epilogue_tensor + F::tensor_count;
-      this->plan_->template run<T, detail::ElementOf<X>, detail::ElementOf<W>>(on(space), epilogue.formula,
+    this->execute(all, window, [&](const detail::Space& space, const detail::Address* addresses) {
+      const auto part = on(space, detail::GemmProblem::first_epilogue_tensor + F::tensor_count);
+      this->plan_->template run<T, detail::ElementOf<X>, detail::ElementOf<W>>(part, epilogue.formula,
                                                                                {addresses, epilogue.scalars.data()});
     });
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
-#include "oriel/cpu/gemm/one_panel.hpp"
+#include "oriel/cpu/gemm/plain_product.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -161,15 +161,22 @@ class GemmBatch {
       product.first_packed_column =
           b.origin % job_.packed_columns + box.left * problem_.space.inner_stride(GemmProblem::b);
     }
+    alignas(cache_line) Array<float, stack_room.total()> stack;
+    if (job_.is_plain() && PlainProduct::has_adjacent_columns(product)) {
+      PlainProduct plain(*job_.b_type, product, job_.depth, *job_.epilogue.scale, stack.data());
+      if (job_.method.variant == GemmVariant::small && plain.suits())
+        return visit_batches(product, box, index, [&] { plain.run(); });
+      // The spare columns take a pass of their own over A, which must then stay in a cache.
+      const bool is_near = box.end_batch - box.first_batch == 1 && product.rows * job_.depth <= heap_room.b;
+      if (is_near && plain.spare_columns() != 0 && product.columns > Floats::lanes) {
+        plain.multiply_spare_columns(0, product.rows);
+        product.columns -= plain.spare_columns();
+      }
+    }
     const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {
       blocks.use(memory, room);
       visit_batches(product, box, index, [&] { blocks.run(); });
     };
-    alignas(cache_line) Array<float, stack_room.total()> stack;
-    if (OnePanelProduct::takes(job_, product)) {
-      OnePanelProduct panel(job_, product, stack.data());
-      return visit_batches(product, box, index, [&] { panel.run(); });
-    }
     BlockedProduct blocks(job_, product, heap_room);
     if (blocks.fits_stack()) return run_all(blocks, stack.data(), stack_room);
     const Scratch scratch;

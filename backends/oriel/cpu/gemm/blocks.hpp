@@ -15,7 +15,7 @@ class BlockedProduct {
         product_(product),
         b_(job, product, room.b),
         dots_(job.method.variant == GemmVariant::dots),
-        copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1 && !b_.spares_a())),
+        copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1 && !b_.reads_a_down())),
         stores_(job.epilogue.scale != nullptr && (product.tiles[0].column_step == 4 || product.columns == 1)),
         keeps_sums_(job.depth > job.method.depth_block) {
     const Index depth = job.method.depth_block;

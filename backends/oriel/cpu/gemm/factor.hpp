@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/ragged_tile.hpp"
+#include "oriel/cpu/gemm/spare_columns.hpp"
 #include "oriel/cpu/gemm/sweep.hpp"
 #include "oriel/cpu/mapper.hpp"
 
@@ -23,9 +24,11 @@ void gather_floats(Tile to, Tile from, Index rows, Index columns) {
 template <class T>
 [[gnu::flatten]] void copy_last_panel(float* to, Tile from, Index depth, Index columns) {
   const Index pitch = round_up(columns, Floats::lanes);
-  for (Index column = 0; column < columns; column += Floats::lanes) {
-    for (Index k = 0; k < depth; ++k)
-      store(to + k * pitch + column, load_up_to(from.row<const T>(k) + column, columns - column));
+  const Index whole = columns & -Floats::lanes;
+  for (Index k = 0; k < depth && columns != 0; ++k, to += pitch, from.at += from.row_step) {
+    const T* row = from.row<const T>(0);
+    for (Index column = 0; column < whole; column += Floats::lanes) store(to + column, load(row + column));
+    if (whole != columns) store(to + whole, load_first(row + whole, columns - whole));
   }
 }
 
@@ -58,9 +61,10 @@ struct FactorType {
   Index size;
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
   void (*copy_to_panels)(float* to, Tile from, Index depth, Index columns);
-  KernelsByRows<geometry.rows> tiles;         ///< On whole panels of this type.
-  StripKernel* tall_tile;                     ///< Or null.
-  KernelsByRows<geometry.rows> ragged_tiles;  ///< Null unless it is `float`.
+  KernelsByRows<geometry.rows> tiles;                     ///< On whole panels of this type.
+  StripKernel* tall_tile;                                 ///< Or null.
+  KernelsByRows<geometry.rows> ragged_tiles;              ///< Null unless it is `float`.
+  Array<StripKernel*, most_spare_columns> spare_columns;  ///< The same. For each number of columns, from 1.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
   /// On panels of floats: for half a vector, and then for each number of vectors.
@@ -102,9 +106,9 @@ constexpr StripKernel* tall_kernel() {
   return nullptr;
 }
 
-template <class T, Index... Row>
-constexpr KernelsByRows<geometry.rows> ragged_kernels(std::integer_sequence<Index, Row...> /*rows*/) {
-  if constexpr (std::same_as<T, float>) return {{RaggedTile<Row + 1>::multiply...}};
+template <class T, template <Index> class Kernel, Index... Size>
+constexpr Array<StripKernel*, sizeof...(Size)> only_for_floats(std::integer_sequence<Index, Size...> /*sizes*/) {
+  if constexpr (std::same_as<T, float>) return {{Kernel<Size + 1>::multiply...}};
   return {};
 }
 
@@ -120,7 +124,8 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
           copy_to_panels<T>,
           tile_kernels<geometry.vectors, T>(),
           tall_kernel<T>(),
-          ragged_kernels<T>(std::make_integer_sequence<Index, geometry.rows>{}),
+          only_for_floats<T, RaggedTile>(std::make_integer_sequence<Index, geometry.rows>{}),
+          only_for_floats<T, SpareColumns>(std::make_integer_sequence<Index, most_spare_columns>{}),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           float_tile_kernels<Vector...>.data()};

@@ -31,6 +31,12 @@ inline constexpr GemmGeometry geometry = [] {
 /// A panel is the columns of B that one register tile reads.
 inline constexpr Index panel_width = geometry.vectors * Floats::lanes;
 
+/// The steps along K in one turn of a register tile's loop.
+inline constexpr Index turn_depth = 4;
+
+/// The most columns that `SpareColumns` takes.
+inline constexpr Index most_spare_columns = smaller_of(Floats::lanes / 2, 4);
+
 /// Where a panel is wide there is also a taller, narrower tile, which reads less of B for as many products.
 inline constexpr bool has_tall_tile = panel_width >= 64;
 inline constexpr Index tall_rows = 8;

@@ -23,6 +23,12 @@ struct GemmJob {
   Index depth;
   Index packed_columns;
   Epilogue epilogue;
+
+  /// Whether register tiles multiply floats in one block of K, and the sums are only scaled.
+  [[nodiscard]] bool is_plain() const {
+    return (method.variant == GemmVariant::small || method.variant == GemmVariant::blocked) &&
+           depth <= method.depth_block && a_type->is_float() && b_type->is_float() && epilogue.scale != nullptr;
+  }
 };
 
 /// A matrix product, or a box of one.

@@ -7,16 +7,12 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// A B of up to this many elements is used from the first-level cache, wherever it lies.
-inline constexpr Index small_b = 6144;
-
 enum class GemmVariant { packed, dots, small, wide, bands, blocked };
 
 inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::packed, "packed", [](const GemmOutline& outline) { return outline.has_panels; }),
     rule(GemmVariant::dots, "dots", [](const GemmOutline& outline) { return outline.suits_dots(); }),
-    rule(GemmVariant::small, "small",
-         [](const GemmOutline& outline) { return outline.depth <= small_b / outline.columns; }),
+    rule(GemmVariant::small, "small", [](const GemmOutline& outline) { return outline.has_small_b(); }),
     rule(GemmVariant::wide, "few_rows",
          [](const GemmOutline& outline) {
            return outline.rows <= few_rows && outline.has_long_rows_of_b() && outline.depth > 16;

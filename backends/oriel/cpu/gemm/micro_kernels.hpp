@@ -35,9 +35,6 @@ struct Strip {
   }
 };
 
-/// The steps along K in one turn of a register tile's loop.
-inline constexpr Index turn_depth = 4;
-
 using StripKernel = void(const Strip&);
 
 /// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden

@@ -32,11 +32,13 @@ struct GemmOutline {
   Index b_size;  ///< Of an element.
   bool has_panels;
   bool transposed;
+  bool is_plain = false;  ///< Whether it is a `PlainProduct`, but for its depth.
 
   /// Below this, folding the lanes of a dot product costs more than its sum.
   static constexpr Index least_dot_depth = 2 * Floats::lanes;
 
-  static constexpr GemmOutline of(const GemmProblem& problem) {
+  /// `only_scales` is whether the epilogue is `ScaleProduct`.
+  static constexpr GemmOutline of(const GemmProblem& problem, bool only_scales) {
     const Space& space = problem.space;
     const bool folds = batch_continues_rows(space);
     const Index rows = problem.rows() * (folds ? space.inner_extent(2) : 1);
@@ -57,8 +59,9 @@ struct GemmOutline {
                             space.inner_stride(GemmProblem::b),
                             size(GemmProblem::b),
                             cpu::has_panels(problem),
-                            false};
-    if (given.has_panels) return given;
+                            false,
+                            only_scales && has_plain_operands(problem)};
+    if (given.has_panels || given.has_only_spare_columns()) return given;
     const Index a_size = size(GemmProblem::a);
     const GemmOutline turned{columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, a_size, false, true};
     return gains || given.spares_b() || turned.spares_a() || turned.fills_more_lanes() ? turned : given;
@@ -68,8 +71,16 @@ struct GemmOutline {
   /// columns is slow to transpose.
   [[nodiscard]] constexpr bool suits_dots() const {
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
+    if (has_only_spare_columns()) return false;
     if (transposed && fills_more_lanes()) return true;
     return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(most, few_rows);
+  }
+
+  /// Whether B is used from the first-level cache, wherever it lies. Wide panels are read well from the second too, and
+  /// a plain product's short way then gains more than a copy would.
+  [[nodiscard]] constexpr bool has_small_b() const {
+    const bool takes_more = is_plain && panel_width >= 64 && rows > 32 && rows <= 2 * panel_width && depth <= 128;
+    return depth <= (takes_more ? 12288 : 6144) / columns;
   }
 
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
@@ -82,6 +93,21 @@ struct GemmOutline {
   }
 
  private:
+  static constexpr bool has_plain_operands(const GemmProblem& problem) {
+    bool plain = problem.a_depth_stride == 1;
+    for (const Index i : {GemmProblem::output, GemmProblem::a, GemmProblem::b}) {
+      plain = plain && problem.space.operands[i].type == ElementType::float32 &&
+              (i == GemmProblem::a || problem.space.inner_stride(i) == 1 || problem.columns() == 1);
+    }
+    return plain;
+  }
+
+  /// Whether `SpareColumns` takes all of it, and is faster than the turned product. Dot products win at greater depths.
+  [[nodiscard]] constexpr bool has_only_spare_columns() const {
+    return is_plain && columns <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth &&
+           depth <= larger_of(least_dot_depth - 1, columns * Floats::lanes);
+  }
+
   /// The most rows for which the depth repays folding each sum's lanes.
   [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / 32, 32); }
 

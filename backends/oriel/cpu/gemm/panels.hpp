@@ -28,7 +28,8 @@ class PanelSource {
   PanelSource(const GemmJob& job, const Product& product, Index room)
       : job_(job),
         product_(product),
-        ragged_(takes_ragged_tiles()),
+        reads_a_down_(allows_ragged_tiles() && has_light_transposed_a()),
+        ragged_(reads_a_down_ || (allows_ragged_tiles() && suits_ragged_tiles())),
         copies_(job.method.variant != GemmVariant::dots && !ragged_ &&
                 (!reads_in_place() || panel_width * job.method.depth_block > room)) {}
 
@@ -42,7 +43,7 @@ class PanelSource {
 
   /// Whether `RaggedTile` reads a column-major A where it lies. Transposing that would take as long as a narrow
   /// product.
-  [[nodiscard]] bool spares_a() const { return ragged_ && has_light_transposed_a(); }
+  [[nodiscard]] bool reads_a_down() const { return reads_a_down_; }
 
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
 
@@ -100,14 +101,14 @@ class PanelSource {
            (fills_tiles || product_.rows <= geometry.rows);
   }
 
-  [[nodiscard]] bool takes_ragged_tiles() const {
+  [[nodiscard]] bool allows_ragged_tiles() const {
+    return product_.columns >= Floats::lanes && product_.b.column_step == 4 && job_.b_type->is_float() &&
+           !is_packed() && job_.method.variant != GemmVariant::dots;
+  }
+
+  [[nodiscard]] bool suits_ragged_tiles() const {
     const Index rows = product_.rows;
     const Index columns = product_.columns;
-    if (columns < Floats::lanes || product_.b.column_step != 4 || !job_.b_type->is_float() || is_packed() ||
-        job_.method.variant == GemmVariant::dots) {
-      return false;
-    }
-    if (has_light_transposed_a()) return true;
     if (rows > 2 * geometry.rows) return false;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
@@ -163,6 +164,7 @@ class PanelSource {
 
   const GemmJob& job_;
   const Product& product_;
+  bool reads_a_down_;
   bool ragged_;
   bool copies_;
   float* room_ = nullptr;

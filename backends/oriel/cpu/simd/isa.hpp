@@ -11,6 +11,7 @@
 //   widen<Wide, T>               a full register of `Wide` from as many 8- or 16-bit `T`
 //   narrow<T, Wide>              the reverse, for values in T's range
 //   from_half, to_half
+//   read_quads                   a register from pieces of four floats that lie equally far apart
 //   read_first<Bytes>            a tail of one vector of elements that is `Bytes` long when whole
 //   write_first<Bytes>
 //   stream<Bytes>, stream_fence  an aligned store past the caches

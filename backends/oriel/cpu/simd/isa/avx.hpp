@@ -30,6 +30,11 @@ inline Register rsqrt_estimate(Register x) { return _mm256_rsqrt_ps(x); }
 inline Register round(Register x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }
 inline Register floor(Register x) { return _mm256_floor_ps(x); }
 
+inline Register read_quads(const float* from, Index step) {
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(read_unaligned<__m128>(from)), read_unaligned<__m128>(from + step),
+                              1);
+}
+
 template <class Wide, class T>
 Packet<32> widen(Packet<16> packet) {
 #ifdef __AVX2__

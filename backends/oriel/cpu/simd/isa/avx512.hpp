@@ -88,6 +88,12 @@ inline Packet<32> narrow_high(Packet<64> packet) {
 inline Register from_half(Packet<32> halves) { return _mm512_maskz_cvtph_ps(all, halves); }
 inline Packet<32> to_half(Register x) { return _mm512_maskz_cvtps_ph(all, x, _MM_FROUND_TO_NEAREST_INT); }
 
+inline Register read_quads(const float* from, Index step) {
+  const auto quad = [&](Index i) { return read_unaligned<__m128>(from + i * step); };
+  const Register two = _mm512_maskz_insertf32x4(all, _mm512_castps128_ps512(quad(0)), quad(1), 1);
+  return _mm512_maskz_insertf32x4(all, _mm512_maskz_insertf32x4(all, two, quad(2), 2), quad(3), 3);
+}
+
 template <class Mask>
 Mask low_bits(std::size_t count) {
   return static_cast<Mask>((std::uint64_t{1} << count) - 1);

@@ -30,6 +30,8 @@ inline Register rsqrt_estimate(Register x) {
 inline Register round(Register x) { return vrndnq_f32(x); }
 inline Register floor(Register x) { return vrndmq_f32(x); }
 
+inline Register read_quads(const float* from, Index /*step*/) { return read_unaligned<Register>(from); }
+
 template <class Wide, class T>
 Packet<16> widen(Packet<16> packet) {
   if constexpr (sizeof(T) == 1) {

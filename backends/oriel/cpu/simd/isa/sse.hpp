@@ -52,6 +52,8 @@ inline Register floor(Register x) {
 }
 #endif
 
+inline Register read_quads(const float* from, Index /*step*/) { return read_unaligned<Register>(from); }
+
 template <class Wide, class T>
 Packet<16> widen(Packet<16> packet) {
   // Each element is repeated until it fills its lane, and a shift then extends it.
