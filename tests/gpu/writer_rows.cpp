@@ -99,6 +99,13 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   CHECK(check_softmax<half>(dev, {1, 22000, 49}) == "strided_split");
 }
 
+TEMPLATE_TEST_CASE("A large row is right wherever it ends among its chunks' last packets", "[writer]", OpenCL, Gles) {
+  // Each turn of 64 lanes takes 256 of these elements, or 64 where the length is odd.
+  for (const Index length : {32772, 33024, 33028, 34816, 32769, 33791}) {
+    check_softmax<float>(device<TestType>(), {32, length, 1}, 64);
+  }
+}
+
 TEMPLATE_TEST_CASE("Rows are cut into launches", "[writer]", OpenCL, Gles) {
   const auto& dev = cramped_device<TestType>();
   check_softmax<float>(dev, {701, 37, 1});

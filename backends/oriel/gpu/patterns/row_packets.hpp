@@ -11,7 +11,7 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 /// Where a program's rows may end. The more that is known, the fewer terms it must leave out by a test.
 enum class RowEnd : std::uint8_t { anywhere, between_packets, with_the_chunk };
 
-/// Its lines need the chunk's `start`, and the row's `end`, which `declare_end` gives.
+/// Its lines need those of `declare_end` and `declare_chunk`.
 class RowPackets {
  public:
   /// Some of an invocation's packets.
@@ -31,20 +31,35 @@ class RowPackets {
     return reads_blindly_ ? "int end = row_length;\n" : "int end = exists ? row_length : 0;\n";
   }
 
+  /// Lines that say where the row's chunk of this `number` lies, and its `size` in this lane.
+  [[nodiscard]] std::string declare_chunk(const char* number) const {
+    constexpr const char* fitted = R"(int start = (${n}) * lanes * (PACKETS - 1) * STEP;
+                                      int last_start = (${all} * (PACKETS - 1) + ${n}) * lanes * STEP;
+                                      int size = (PACKETS - 1) * STEP + clamp(end - last_start - lane * STEP, 0, STEP);
+                                   )";
+    constexpr const char* full = R"(int start = (${n}) * lanes * PACKETS * STEP;
+                                    int rest = clamp(end - start - lane * STEP, 0, lanes * PACKETS * STEP);
+                                    int size = (rest / STEP >> lane_bits) * STEP + min(rest & (lanes * STEP - 1), STEP);
+                                 )";
+    return filled(schedule_.is_fitted() ? fitted : full,
+                  {{"n", number}, {"all", schedule_.method == RowMethod::registers ? "1" : "pieces * chunks"}});
+  }
+
   [[nodiscard]] Batch all() const { return {0, schedule_.packets}; }
 
   /// The lines `inner` for each packet, which has `count` elements if it `is_inside` the row.
   [[nodiscard]] std::string each(const std::string& inner, const Batch& batch) const {
-    const char* unless_last = schedule_.fits_packets_to_rows() ? "k + 1 < PACKETS" : "false";
+    const char* unless_last = schedule_.is_fitted() ? "k + 1 < PACKETS" : "false";
     return filled(R"(UNROLL for (int k = ${begin}; k < ${end}; ++k) {
-                       int position = start + (k * lanes + lane) * STEP;
+                       int position = ${unless_moved}start + (k * lanes + lane) * STEP;
                        bool is_sure = ${is_sure};
                        bool is_inside = is_sure || position < end;
                        int count = ${count};
                        ${inner}
                      }
                   )",
-                  {{"is_sure", row_end_ == RowEnd::with_the_chunk ? "true" : unless_last},
+                  {{"unless_moved", schedule_.is_fitted() ? "k + 1 == PACKETS ? last_start + lane * STEP : " : ""},
+                   {"is_sure", row_end_ == RowEnd::with_the_chunk ? "true" : unless_last},
                    {"count", schedule_.strided ? "present" : "is_sure ? WIDTH : end - position"},
                    {"begin", batch.begin},
                    {"end", batch.end},

@@ -27,7 +27,7 @@ struct RowSchedule {
       deal(driver, facts);
     }
     method = pieces > 1 ? RowMethod::split : chunks > 1 ? RowMethod::two_pass : RowMethod::registers;
-    if (fits_packets_to_rows()) packets = larger_of(divide_up(facts.length, lanes * step()), 1);
+    if (is_fitted()) packets = larger_of(divide_up(facts.length, pieces * chunks * lanes * step()), 1);
     if (facts.tiled && method == RowMethod::registers) {
       turns = larger_of(sizes.packets / 2 / packets, 1);
       // Shared memory bounds the groups on a core, so small elements need two tiles' worth of loads in flight.
@@ -41,8 +41,9 @@ struct RowSchedule {
 
   [[nodiscard]] Variant variant() const { return variant_of(row_table, row_variant_id(method, strided)); }
 
-  /// Whether the packets that would lie past the row's end in every lane are left out.
-  [[nodiscard]] bool fits_packets_to_rows() const { return specialised && method == RowMethod::registers; }
+  /// Whether there are so few packets that only a chunk's last can lie past the row's end. Those last packets of all
+  /// chunks then follow all the others. Through GLES, long strided rows would lose by it.
+  [[nodiscard]] bool is_fitted() const { return specialised && (!strided || method == RowMethod::registers); }
 
   /// The elements of a row that one packet covers, and the rows that it covers.
   [[nodiscard]] Index step() const { return strided ? 1 : width; }

@@ -69,8 +69,14 @@ inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
   const Index width = width_along(facts);
   if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
   Sizes sizes = defaults.long_rows;
-  // Narrow packets need more of them, though fewer where many rows each have a very wide group.
   const bool is_busy = selected_method(facts) == RowMethod::two_pass && sizes.group_size >= 1024 && !crowded;
+  if (is_busy && facts.operands == 2) {
+    // Small elements need more arithmetic for their traffic, which two groups on a core overlap better than one.
+    if (facts.largest_size < 4 && facts.rows >= 512 && facts.length < 98304)
+      return {sizes.group_size / 2, width == 8 ? 2 : most_row_values / width, sizes.resident};
+    return {sizes.group_size, most_row_values / width, sizes.resident};
+  }
+  // Narrow packets need more of them, though fewer where many rows each have a very wide group.
   if (is_narrow(facts, width)) sizes.packets = larger_of(sizes.packets * (is_busy ? 2 : 4) / width, 1);
   return sizes;
 }

@@ -58,7 +58,6 @@ class RowSource {
            '\n' + packets_.declare_end() +
            R"(
              int piece = index${along};
-             int begin = piece * chunks * lanes * PACKETS * STEP;
              float values[PACKETS * WIDTH];
              float settled0[ROWS];
              float settled1[ROWS];
@@ -82,6 +81,8 @@ class RowSource {
                          {"unpack", packets_.unpack(formula)},
                          {"value", formula.function.is_parameter(0) ? value : hidden(value)}});
   }
+
+  [[nodiscard]] std::string load_chunk() const { return packets_.declare_chunk("piece * chunks + chunk") + load(); }
 
   /// Sets `total<stage>` to the combined terms of this invocation's values, from `first` on.
   [[nodiscard]] std::string accumulate(Index stage, const char* first = "IDENTITY${stage}") const {
@@ -151,7 +152,7 @@ class RowSource {
   }
 
   [[nodiscard]] std::string in_registers() const {
-    std::string text = "int start = 0;\n" + load();
+    std::string text = packets_.declare_chunk("0") + load();
     for (Index stage = 0; stage < program_.count; ++stage) {
       const std::string total = "total" + std::to_string(stage) + "[r]";
       text += accumulate(stage) + "UNROLL for (int r = 0; r < ROWS; ++r) " +
@@ -166,16 +167,13 @@ class RowSource {
     std::string stages = program_.count == 1 && schedule_.specialised ? accumulate_after_loads() : accumulate(0);
     if (program_.count == 2) stages += settle(0, "total0[r]", "size") + advance(0) + accumulate(1);
     return filled(R"(for (int chunk = 0; chunk < chunks; ++chunk) {
-                       int start = begin + chunk * lanes * PACKETS * STEP;
-                       int rest = clamp(end - start - lane * STEP, 0, lanes * PACKETS * STEP);
-                       int size = (rest / STEP >> lane_bits) * STEP + min(rest & (lanes * STEP - 1), STEP);
                        ${load}${stages}
                        UNROLL for (int r = 0; r < ROWS; ++r) {
                          gathered[r] = merged(gathered[r], vec4(total0[r], total${last}[r], float(size), 0.0f)${scalars});
                        }
                      }
                   )",
-                  {{"load", load()}, {"stages", stages}});
+                  {{"load", load_chunk()}, {"stages", stages}});
   }
 
   /// What a split row's launches differ in: the first gathers chunks, and the others the pieces that it has stored.
@@ -234,11 +232,10 @@ class RowSource {
     if (program_.writes_elements) {
       text += filled(R"(// Backwards, because the last chunks are the likeliest to be still in the cache.
                         for (int chunk = writes_elements != 0 ? chunks - 1 : -1; chunk >= 0; --chunk) {
-                          int start = begin + chunk * lanes * PACKETS * STEP;
                           ${load}${stages}${store}
                         }
                      )",
-                     {{"load", load()}, {"stages", stages}, {"store", store_elements()}});
+                     {{"load", load_chunk()}, {"stages", stages}, {"store", store_elements()}});
     }
     return text + store_rows();
   }
