@@ -59,6 +59,7 @@ TEST_CASE("A group's share of the work grows with the working set", "[writer]") 
   constexpr Index size = 256 * mebibyte;
   CHECK(gpu::group_loop(8192, 132, {size, size, size}, size, false) == gpu::GroupLoop{1, 8192});
   CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 2 * size, false) == gpu::GroupLoop{2, 4096});
+  CHECK(gpu::group_loop(65536, 1056, {size, size, 2 * size}, 2 * size, false) == gpu::GroupLoop{1, 65536});
   CHECK(gpu::group_loop(8192, 132, {size, size, 2 * size}, 3 * size, false) == gpu::GroupLoop{63, 131});
   CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 3 * size, true) == gpu::GroupLoop{1, 132});
   CHECK(gpu::group_loop(8192, 132, {size, size, 3 * size}, 8 * size, true) == gpu::GroupLoop{4, 132});

@@ -11,8 +11,9 @@ namespace oriel::inline ORIEL_ISA::detail::gpu {
 /// A launch whose operands are all smaller has no loop.
 inline constexpr Index least_looped_bytes = Index{32} << 20;
 
-/// Working sets whose addresses a cluster holds, and whose addresses it almost holds.
+/// Working sets whose addresses a cluster holds: always, mostly, and almost.
 inline constexpr Index within_reach = Index{400} << 20;
+inline constexpr Index mostly_within_reach = Index{512} << 20;
 inline constexpr Index nearly_within_reach = Index{576} << 20;
 
 /// What a variant knows of its own groups.
@@ -80,7 +81,10 @@ constexpr GroupLoop group_loop(Index groups, Index at_once, const LargeOperands&
   // No two groups share a page.
   if (working_set_bytes <= nearly_within_reach) {
     const Index span = divide_up(page_bytes * groups, operands.most_bytes);
-    return {span, divide_up(groups, span)};
+    const Index launched = divide_up(groups, span);
+    // Small groups would take so long over a page that their last wave costs more than the rare misses.
+    if (working_set_bytes <= mostly_within_reach && launched < 20 * at_once) return {1, groups};
+    return {span, launched};
   }
   // One wave, which lands on the same cores at every launch. Short runs take it through the memory as one front, which
   // is a few percent faster, unless their last round would leave many cores idle.
