@@ -101,6 +101,7 @@ Group odd_rows() {
               {.work = softmax, .shape = {340000, 197}},
               {.work = softmax, .shape = {1024, 50257}},
               {.work = softmax, .shape = {1024, 50257}, .type = f16},
+              {.work = softmax, .shape = {8, 21, 473, 473}, .axis = 1},
               {.work = softmax, .shape = {500000, 21, 3}, .axis = 1},
               {.work = gelu, .shape = {8191, 4099}, .type = f16},
               {.work = pixel_mul, .shape = {8191, 8000}, .type = u8, .scale = byte_scale, .padding = 3},

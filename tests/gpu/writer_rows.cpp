@@ -93,6 +93,7 @@ TEMPLATE_TEST_CASE("Rows are right with the sizes of a large GPU", "[writer]", O
   CHECK(check_softmax<half>(dev, {2, 21, 30000}) == "strided_registers");
   CHECK(check_softmax<float>(dev, {8, 131076, 1}) == "split");
   CHECK(check_softmax<half>(dev, {2, 3, 180000}) == "strided_registers");
+  CHECK(check_softmax<float>(dev, {2, 67, 7829}) == "strided_registers");
   CHECK(check_softmax<float>(dev, {17001, 21, 3}) == "registers");
   check_softmax<half>(dev, {5300, 100, 2});
   CHECK(check_softmax<half>(dev, {1, 20000, 54}) == "strided_split");

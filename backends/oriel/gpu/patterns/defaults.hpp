@@ -28,6 +28,8 @@ struct Defaults {
   Sizes merging = streaming;                 ///< Large maps of several whole inputs.
   Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
   Sizes short_rows = rows;                   ///< Large work of one input, on rows that one such group holds.
+  Sizes split_rows = long_rows;
+  Sizes tall_strided_rows = strided_rows;  ///< Floats in registers, with several lanes to a row.
   /// Large work on strided rows that it reads twice.
   Sizes long_strided_rows{strided_rows.group_size, smaller_of(strided_rows.packets, 8)};
   Sizes stacking{merging.group_size, 1, merging.resident};  ///< Large copies, with so many packets of each part.
@@ -49,10 +51,11 @@ struct DefaultsFor {
 inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
     // Measured on Hopper.
     {GpuVendor::Nvidia,   "", "", Language::OpenClC, {{256, 1}, { 128, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 32}, 1 << 17,
-                                                      {128, 2}, {256, 32}, {128, 2}, {512, 4}}},
+                                                      {128, 2}, {256, 32}, {128, 2}, {256, 4}, {512, 16}, {512, 4}}},
     // The same. Through GLES, large work on small pages needs groups that loop: see group_loop.hpp.
     {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 1024}, {256, 1, 1024}, {512, 4, 1024}, {1024, 4}, {256, 8, 1024}, 1 << 17,
-                                                      {512, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {256, 8}, {768, 2, 1024}, {256, 1, 1024}}},
+                                                      {512, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {256, 4}, {512, 16, 1024}, {256, 8},
+                                                      {768, 2, 1024}, {256, 1, 1024}}},
     // Unmeasured. Arm advises groups of up to 64, and smaller ones where there is a barrier.
     {GpuVendor::Arm,      "", "", {},                {{ 64, 1}, {  64, 1}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  8}, 1 << 13}},
     // Unmeasured. Adreno's waves have 64 or 128 invocations, and share one register file.
@@ -65,7 +68,7 @@ inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
 
 /// Measured on Hopper, through GLES.
 inline constexpr Defaults nvidia_large_page_defaults
-    {{256, 1}, {128, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 8}, 1 << 17, {256, 1}, {256, 32}, {128, 2}};
+    {{256, 1}, {128, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 8}, 1 << 17, {256, 1}, {256, 32}, {128, 2}, {256, 4}, {512, 16}};
 // clang-format on
 
 /// The most specific row that matches, or else sizes that suit most GPUs.

@@ -16,6 +16,14 @@ inline Sizes strided_row_sizes(const Driver& driver, const RowFacts& facts) {
     return {defaults.strided_rows.group_size, smaller_of(defaults.strided_rows.packets, 8)};
   if (!in_registers) return defaults.long_strided_rows;
   Sizes sizes = facts.main_size < 4 ? defaults.narrow_strided_rows : defaults.strided_rows;
+  // A formula's tensors take registers too, so it gains only where the usual sizes would need many more lanes.
+  const bool is_tall =
+      facts.operands == 2 ? facts.length > 16 : facts.length > 32 && sizes.packets < defaults.tall_strided_rows.packets;
+  if (is_tall && facts.main_size == 4 && facts.neighbours > 64) {
+    sizes = defaults.tall_strided_rows;
+    // More lanes for a row would leave a group too few neighbours, whose ends share cache lines with other groups'.
+    if (facts.length > 64 && sizes.group_size >= 512) sizes.packets = most_row_values;
+  }
   sizes.packets = smaller_of(sizes.packets, power_of_two_from(facts.length));
   return sizes;
 }
@@ -60,25 +68,31 @@ inline Sizes register_row_sizes(const Defaults& defaults, const RowFacts& facts,
   return halves ? halved : sizes;
 }
 
-/// Sizes from the device's defaults, fitted to the row's length.
-inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
-  if (facts.strided) return strided_row_sizes(driver, facts);
-  const Defaults& defaults = defaults_for(driver);
-  const bool crowded = is_crowded(driver, facts);
-  if (facts.tiled) return defaults.tiled_rows;
-  const Index width = width_along(facts);
-  if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
-  Sizes sizes = defaults.long_rows;
-  const bool is_busy = selected_method(facts) == RowMethod::two_pass && sizes.group_size >= 1024 && !crowded;
+/// For rows that are read twice, along their packets.
+inline Sizes long_row_sizes(const Defaults& defaults, const RowFacts& facts, Index width, bool crowded) {
+  const bool splits = selected_method(facts) == RowMethod::split && !crowded;
+  Sizes sizes = splits ? defaults.split_rows : defaults.long_rows;
+  // Small work is bound by the time that one invocation takes.
+  if (!facts.large && splits) sizes.packets = smaller_of(sizes.packets, 2);
+  const bool is_busy = !splits && !crowded && sizes.group_size >= 1024;
   if (is_busy && facts.operands == 2) {
-    // Small elements need more arithmetic for their traffic, which two groups on a core overlap better than one.
-    if (facts.largest_size < 4 && facts.rows >= 512 && facts.length < 98304)
-      return {sizes.group_size / 2, width == 8 ? 2 : most_row_values / width, sizes.resident};
-    return {sizes.group_size, most_row_values / width, sizes.resident};
+    // Two groups on a core overlap their arithmetic better than one, but keep more rows in the cache between passes.
+    const bool halves = facts.largest_size < 4 ? facts.length < 98304 : facts.rows < 256;
+    return {sizes.group_size / (halves ? 2 : 1), halves && width == 8 ? 2 : most_row_values / width, sizes.resident};
   }
   // Narrow packets need more of them, though fewer where many rows each have a very wide group.
   if (is_narrow(facts, width)) sizes.packets = larger_of(sizes.packets * (is_busy ? 2 : 4) / width, 1);
   return sizes;
+}
+
+/// Sizes from the device's defaults, fitted to the row's length.
+inline Sizes default_row_sizes(const Driver& driver, const RowFacts& facts) {
+  if (facts.strided) return strided_row_sizes(driver, facts);
+  const Defaults& defaults = defaults_for(driver);
+  if (facts.tiled) return defaults.tiled_rows;
+  const Index width = width_along(facts);
+  if (selected_method(facts) == RowMethod::registers) return register_row_sizes(defaults, facts, width);
+  return long_row_sizes(defaults, facts, width, is_crowded(driver, facts));
 }
 
 /// The most that the tuner should try.
