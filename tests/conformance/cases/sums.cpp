@@ -31,7 +31,7 @@ TEST_CASE("A few rows by a wide B are right for odd and even counts of panels", 
 TEST_CASE("Up to a few dozen rows are right by a B that is read where it lies, either way round", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 29, 2);
-    for (const Index rows : {5, 6, 9, 11, 16, 31}) {
+    for (const Index rows : {5, 6, 9, 11, 16, 31, 56}) {
       if (sample.next()) verify_in_windows(dense_gemm(instance, rows, 139, 583));
       if (sample.next()) verify(dense_gemm(instance, rows, 19, 1024));
       if (sample.next())
@@ -43,7 +43,7 @@ TEST_CASE("Up to a few dozen rows are right by a B that is read where it lies, e
 TEST_CASE("A few rows are right by a deep B whose last vector overlaps the one before it", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 67, 5);
-    for (const Index rows : {1, 2, 3, 4, 5, 6, 11}) {
+    for (const Index rows : {1, 2, 3, 4, 5, 6, 11, 14, 41}) {
       for (const Index columns : {5, 9, 17, 25, 33, 49, 65, 97, 193}) {
         if (sample.next()) verify_in_windows(dense_gemm(instance, rows, 403, columns));
       }

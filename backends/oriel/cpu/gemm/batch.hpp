@@ -164,7 +164,7 @@ class GemmBatch {
     alignas(cache_line) Array<float, stack_room.total()> stack;
     if (job_.is_plain() && PlainProduct::has_adjacent_columns(product)) {
       PlainProduct plain(*job_.b_type, product, job_.depth, *job_.epilogue.scale, stack.data());
-      if (job_.method.variant == GemmVariant::small && plain.suits())
+      if ((job_.method.variant == GemmVariant::small || product.columns <= panel_width) && plain.suits())
         return visit_batches(product, box, index, [&] { plain.run(); });
       // The spare columns take a pass of their own over A, which must then stay in a cache.
       const bool is_near = box.end_batch - box.first_batch == 1 && product.rows * job_.depth <= heap_room.b;

@@ -86,9 +86,11 @@ struct GemmOutline {
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
-  /// first-level cache if its rows are whole pages apart.
+  /// first-level cache if its rows are whole pages apart. Rows that straddle cache lines are slow to copy.
   [[nodiscard]] constexpr Index most_banded_rows() const {
-    const Index most = panel_width >= 64 ? 32 : (b_depth_stride * b_size % page_bytes == 0 ? geometry.rows : 16);
+    const Index pitch = b_depth_stride * b_size;
+    const Index most =
+        panel_width >= 64 ? (pitch % cache_line == 0 ? 32 : 64) : (pitch % page_bytes == 0 ? geometry.rows : 16);
     return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 

@@ -95,8 +95,8 @@ class PanelSource {
  private:
   [[nodiscard]] bool has_light_transposed_a() const {
     if (product_.a.column_step <= 4 || product_.a.row_step != 4 || !job_.a_type->is_float()) return false;
-    // A ragged tile has all of a panel's vectors, or half of them.
-    const bool fills_tiles = divide_up(product_.columns, Floats::lanes) % (geometry.vectors / 2) == 0;
+    // A ragged tile has at least half of a panel's vectors.
+    const bool fills_tiles = divide_up(product_.columns, Floats::lanes) >= geometry.vectors / 2;
     return product_.columns <= long_row_of_b && job_.depth <= 16384 / product_.rows &&
            (fills_tiles || product_.rows <= geometry.rows);
   }
@@ -109,8 +109,9 @@ class PanelSource {
   [[nodiscard]] bool suits_ragged_tiles() const {
     const Index rows = product_.rows;
     const Index columns = product_.columns;
-    if (rows > 2 * geometry.rows) return false;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
+    const bool is_aligned = (4 * columns | product_.b.row_step) % Floats::vector_bytes == 0;
+    if (rows > (is_aligned ? 2 * geometry.rows : 64)) return false;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
     if (columns >= long_row_of_b) {
       return rows > (fills_tiles ? few_rows : 2) && !(has_tall_tile && rows == tall_rows) && job_.depth > 16 &&

@@ -13,16 +13,20 @@ class PlainProduct {
            (product.columns == 1 || (product.b.column_step == 4 && product.tiles[0].column_step == 4));
   }
 
-  /// For products with the sizes and steps of `product`. `room` has `stack_room.total()` floats.
+  /// For products with the sizes and steps of `product`. `room` has a vector for each step of K.
   PlainProduct(const FactorType& floats, const Product& product, Index depth, float scale, float* room)
       : floats_(floats), product_(product), room_(room) {
     const Index odd = product.columns & (Floats::lanes - 1);
     const bool is_spare = odd <= most_spare_columns && product.rows >= Floats::lanes && depth >= turn_depth;
-    const bool is_half = narrowest_step == TileStep::half_vector && 2 * odd <= Floats::lanes;
+    const bool is_half =
+        narrowest_step == TileStep::half_vector && 2 * odd <= Floats::lanes && product.rows >= Floats::lanes;
     panels_end_ = product.columns & -panel_width;
     vectors_end_ = odd == 0 || is_spare || is_half ? product.columns - odd : panels_end_;
     spare_ = is_spare ? odd : 0;
-    padded_ = product.columns - vectors_end_ - spare_;
+    const Index rest = product.columns - vectors_end_ - spare_;
+    ragged_ = rest > Floats::lanes ? rest : 0;
+    padded_ = rest - ragged_;
+    strip_.a_step = 1;
     strip_.a_pitch = product.a.row_step >> 2;
     strip_.depth = depth;
     strip_.earlier = nullptr;
@@ -33,11 +37,8 @@ class PlainProduct {
     strip_.distant = false;
   }
 
-  /// Whether `run` suits it, if B is small. Under few rows, `RaggedTile` does better on several panels.
-  [[nodiscard]] bool suits() const {
-    return (product_.columns <= panel_width || product_.rows > 2 * geometry.rows) &&
-           strip_.depth * round_up(padded_, Floats::lanes) <= stack_room.total();
-  }
+  /// Whether `run` suits it, if B is small. Under few rows, wider tiles do better on several panels.
+  [[nodiscard]] bool suits() const { return product_.columns <= panel_width || product_.rows > 2 * geometry.rows; }
 
   void run() {
     const Tile& b = product_.b;
@@ -47,10 +48,13 @@ class PlainProduct {
     constexpr Index band = 16 * geometry.rows;
     for (Index top = 0, bottom = 0; top < product_.rows; top = bottom) {
       bottom = product_.rows - top < 2 * band ? product_.rows : top + band;
-      if (panels_end_ != 0) multiply({b.at, b.row_step, 4 * panel_width}, top, bottom, 0, panels_end_);
-      if (vectors_end_ != panels_end_)
-        multiply(b.from(0, panels_end_), top, bottom, panels_end_, vectors_end_ - panels_end_);
-      if (padded_ != 0) multiply(Tile::of(room_, round_up(padded_, Floats::lanes)), top, bottom, vectors_end_, padded_);
+      const auto multiply = [&](const Tile& part, Index left, Index columns, bool is_ragged) {
+        if (columns != 0) multiply_strips(part, top, bottom, left, columns, is_ragged);
+      };
+      multiply({b.at, b.row_step, 4 * panel_width}, 0, panels_end_, false);
+      multiply(b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
+      multiply(b.from(0, vectors_end_), vectors_end_, ragged_, true);
+      multiply(Tile::of(room_, Floats::lanes), vectors_end_, padded_, false);
       if (spare_ != 0) multiply_spare_columns(top, bottom);
     }
   }
@@ -71,12 +75,13 @@ class PlainProduct {
     strip_.to = product_.tiles[0].row<float>(row) + column;
   }
 
-  void multiply(const Tile& b, Index top, Index bottom, Index left, Index columns) {
-    StripKernel* const* kernels = floats_.float_tiles_for(smaller_of(columns, panel_width));
+  void multiply_strips(const Tile& b, Index top, Index bottom, Index left, Index columns, bool is_ragged) {
+    StripKernel* const* kernels =
+        is_ragged ? floats_.ragged_tiles.data() : floats_.float_tiles_for(smaller_of(columns, panel_width));
     strip_.b = b;
     strip_.columns = columns;
     for (Index row = top; row < bottom; row += strip_.rows) {
-      const Index height = strip_.take_rows(bottom - row, geometry.rows, /*joins=*/true);
+      const Index height = strip_.take_rows(bottom - row, geometry.rows, /*joins=*/!is_ragged);
       move_to(row, left);
       kernels[height - 1](strip_);
     }
@@ -87,7 +92,8 @@ class PlainProduct {
   Index panels_end_;                   // The columns start with whole panels,
   Index vectors_end_;                  // and whole vectors, which are read where they lie.
   Index spare_;                        // The rest are so many spare ones,
-  Index padded_;                       // or so many that are copied and padded to whole vectors,
+  Index ragged_;                       // or so many for `RaggedTile`,
+  Index padded_;                       // or so many that are copied and padded to a vector,
   float* room_;                        // here.
   const std::byte* copied_ = nullptr;  // The B that is there.
   Strip strip_;                        // Clearing it would show in a small product's time.
@@ -110,7 +116,7 @@ class PlainProduct {
   product.a.column_step = 4 * problem.a_depth_stride;
   product.b = matrix(GemmProblem::b);
   product.b.row_step = 4 * problem.b_depth_stride;
-  alignas(cache_line) Array<float, stack_room.total()> room;
+  alignas(cache_line) Array<float, geometry.depth * Floats::lanes> room;
   PlainProduct plain(floats, product, problem.depth, *bindings.scalars, room.data());
   if (!PlainProduct::has_adjacent_columns(product) || !plain.suits()) return false;
   plain.run();

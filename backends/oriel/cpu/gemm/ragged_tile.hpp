@@ -19,8 +19,14 @@ class RaggedTile {
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     for (Index left = 0, columns = 0; left < strip.columns; left += columns) {
       columns = ragged_columns(strip.columns - left, most_vectors * lanes);
-      columns > few_vectors* lanes ? multiply_columns<most_vectors>(strip, left, columns)
-                                   : multiply_columns<few_vectors>(strip, left, columns);
+      const Index vectors = divide_up(columns, lanes);
+      if (vectors <= few_vectors) {
+        multiply_columns<few_vectors>(strip, left, columns);
+      } else if (most_vectors == 4 && vectors == 3) {
+        multiply_columns<smaller_of(most_vectors, 3)>(strip, left, columns);
+      } else {
+        multiply_columns<most_vectors>(strip, left, columns);
+      }
     }
   }
 
