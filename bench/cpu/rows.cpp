@@ -147,6 +147,9 @@ Group odd_rows() {
               {.work = softmax, .shape = {16381, 8}, .axis = 0},
               {.work = softmax, .shape = {1021, 1031}},
               {.work = softmax, .shape = {1, 19, 251, 257}, .axis = 1},
+              {.work = softmax, .shape = {4, 2, 251, 257}, .axis = 1},
+              {.work = softmax, .shape = {271, 3, 49}, .axis = 1},
+              {.work = gemm, .shape = {64, 64, 65}},
               {.work = gemm, .shape = {100003, 3, 3}},
               {.work = gelu, .shape = {65521}},
               {.work = gemm_add, .shape = {251, 257}, .scale = 0.5F},
@@ -159,6 +162,7 @@ Group odd_rows() {
               {.work = gelu, .shape = {256, 250}, .padding = 13},
               {.work = relu, .shape = {4096, 4000}, .padding = 100},
               {.work = gelu, .shape = {8640, 960}, .padding = 960},
+              {.work = pixel_mul, .shape = {480, 100}, .type = u8, .scale = byte_scale, .padding = 540},
               {.work = pixel_mul, .shape = {1080, 5757}, .type = u8, .scale = byte_scale, .padding = 131},
           }};
 }

@@ -5,6 +5,7 @@
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/row_blocks.hpp"
 #include "oriel/cpu/row_totals.hpp"
+#include "oriel/cpu/short_columns.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -110,11 +111,16 @@ class RowsPlan {
                                      part.space.extents[0], part.length(), bindings.scalars);
       }
     }
+    if constexpr (plain && P::stage_count == 2 && (Only == any_variant || Only == across)) {
+      if (variant_.id == across && ShortColumns<P>::suits(part.space))
+        return ShortColumns<P>::run(part.space, bindings.addresses, bindings.scalars, workers_.get());
+    }
     if constexpr (!plain || Only != tiny) run_blocks<Out, Only, P>(part, load, store, bindings);
   }
 
  private:
   static constexpr Index tiny = static_cast<Index>(RowsVariant::tiny);
+  static constexpr Index across = static_cast<Index>(RowsVariant::across);
 
   template <class F>
   static constexpr bool is_plain_load = std::same_as<F, TensorLeaf<float>>;
@@ -166,7 +172,7 @@ class RowsPlan {
   }
 
   static constexpr bool is_across(Index id) {
-    return id == static_cast<Index>(RowsVariant::across) || id == static_cast<Index>(RowsVariant::across_long);
+    return id == across || id == static_cast<Index>(RowsVariant::across_long);
   }
 
   static Index long_block_rows(const RowsProblem& problem, Index variant) {

@@ -84,6 +84,19 @@ TEST_CASE("Rows side by side are right for any count of whole and partial vector
   }
 }
 
+TEST_CASE("A few planes, and small ones, are right and keep their bits in windows with gaps", "[rows]") {
+  for (const Instance& instance : instances(row_kernels())) {
+    Sample sample(instance, 61);
+    for (const Sizes& shape :
+         {Sizes{2, 2, 301}, Sizes{37, 3, 12}, Sizes{2, 8, 99}, Sizes{2, 17, 45}, Sizes{3, 96, 8}}) {
+      if (!sample.next()) continue;
+      Call call = row_call(instance, dense(shape), {.axis = 1});
+      verify_in_windows(call);
+      if (put_in_place(call)) verify(call);
+    }
+  }
+}
+
 TEST_CASE("Row kernels take many short rows, and a few long ones side by side", "[rows]") {
   const std::vector<std::pair<Sizes, Index>> shapes{{{531, 5}, 1},  {{277, 10}, 1},  {{67, 21}, 1},
                                                     {{131, 31}, 1}, {{131, 33}, 1},  {{4201, 2}, 0},
