@@ -276,7 +276,7 @@ TEST_CASE("an integer product works in place, at any length", "[simd]") {
   using Product = ExactProduct<std::uint8_t, std::uint8_t, std::uint8_t, Rounding::nearest_even, Overflow::saturate>;
   Fenced first;
   Fenced second;
-  for (Index count = 0; count < 70; ++count) {
+  for (Index count = 0; count < 140; ++count) {
     auto* a = first.last<std::uint8_t>(count);
     const auto* b = second.last<std::uint8_t>(count);
     std::vector<std::uint8_t> expected;

@@ -82,10 +82,18 @@ Integers<Lane> fit(Integers<Lane> x) {
 template <class Out, class A, class B>
 inline constexpr bool have_one_size = sizeof(A) == sizeof(Out) && sizeof(B) == sizeof(Out);
 
+/// How many rows a product has, and how many elements apart they lie in each operand.
+struct ProductRows {
+  Index count = 1;
+  Index out_pitch = 0;
+  Index a_pitch = 0;
+  Index b_pitch = 0;
+};
+
 /// `out[i] = finish(a[i] * b[i])`, where `finish` maps a register of `Lane` into the range of `Out`.
 template <class Lane, class Out, class A, class B, class Finish>
 [[gnu::flatten]] void multiply_lanes(Out* out, const A* a, const B* b, std::size_t count, const Lead* leads,
-                                     bool streams, Finish finish) {
+                                     bool streams, ProductRows rows, Finish finish) {
   constexpr bool one_size = have_one_size<Out, A, B>;
   constexpr std::size_t step = (one_size ? 2 : 1) * integer_lanes<Lane>;
   const auto multiply = [finish](Out* to, const A* first, const B* second, [[maybe_unused]] bool past_caches) {
@@ -97,41 +105,60 @@ template <class Lane, class Out, class A, class B, class Finish>
       store_narrowed<Lane>(to, finish(load_widened<Lane>(first) * load_widened<Lane>(second)));
     }
   };
+  const auto fetch = [&](std::size_t at) {
+    if (leads == nullptr) return;
+    if (!streams) leads[0].fetch<1>(out + at);
+    leads[1].fetch<1>(a + at);
+    leads[2].fetch<1>(b + at);
+  };
+  if (count == 0) return;
   const std::size_t tail = count % step;
   const std::size_t whole = count - tail;
-  for (std::size_t i = 0; i < whole; i += step) {
-    if (leads != nullptr) {
-      if (!streams) leads[0].fetch<1>(out + i);
-      leads[1].fetch<1>(a + i);
-      leads[2].fetch<1>(b + i);
+  for (Index row = 0; row < rows.count; ++row) {
+    if (row != 0) {
+      out += rows.out_pitch;
+      a += rows.a_pitch;
+      b += rows.b_pitch;
     }
-    multiply(out + i, a + i, b + i, streams);
+    Out last[step];
+    if (whole == 0) [[unlikely]] {
+      A first[step] = {};
+      B second[step] = {};
+      std::memcpy(first, a, count * sizeof(A));
+      std::memcpy(second, b, count * sizeof(B));
+      multiply(last, first, second, false);
+      std::memcpy(out, last, count * sizeof(Out));
+      continue;
+    }
+    const std::size_t end = tail != 0 ? whole - step : whole;
+    for (std::size_t i = 0; i < end; i += step) {
+      fetch(i);
+      multiply(out + i, a + i, b + i, streams);
+    }
+    if (tail == 0) continue;
+    // A last vector moves back over the one before it. It is computed first, since `out` may be an input.
+    fetch(end);
+    fetch(whole);
+    multiply(last, a + count - step, b + count - step, false);
+    multiply(out + end, a + end, b + end, false);
+    std::memcpy(out + count - step, last, sizeof last);
   }
-  if (tail == 0) return;
-
-  // The tail goes through buffers: a last vector that overlapped would read results when `out` is an input.
-  A first[step] = {};
-  B second[step] = {};
-  Out result[step];
-  std::memcpy(first, a + whole, tail * sizeof(A));
-  std::memcpy(second, b + whole, tail * sizeof(B));
-  multiply(result, first, second, false);
-  std::memcpy(out + whole, result, tail * sizeof(Out));
 }
 
-/// `out[i] = Product::apply(a[i], b[i], shift)` for `i < count`. `out` may be an input; nothing needs alignment.
-/// `leads` is null, or has one for each of the three. Only whole cache lines of operands that `have_one_size` may
-/// stream.
+/// `out[i] = Product::apply(a[i], b[i], shift)` for `i < count` in each row. `out` may be an input; nothing needs
+/// alignment. `leads` is null, or has one for each of the three. Only whole cache lines of operands that
+/// `have_one_size` may stream.
 template <class Product>
 void multiply_exactly(typename Product::Result* out, const typename Product::First* a,
                       const typename Product::Second* b, Index count, int shift, const Lead* leads = nullptr,
-                      bool streams = false) {
+                      bool streams = false, const ProductRows& rows = {}) {
   using Lane = typename ProductLane<typename Product::First, typename Product::Second>::Type;
   using Result = typename Product::Result;
   // Wrapping keeps the low bits, whatever their sign.
   using Out = std::conditional_t<Product::overflow == Overflow::wrap, std::make_unsigned_t<Result>, Result>;
   const auto run = [=](auto finish) {
-    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), leads, streams, finish);
+    multiply_lanes<Lane>(reinterpret_cast<Out*>(out), a, b, static_cast<std::size_t>(count), leads, streams, rows,
+                         finish);
   };
   if (shift == shift_for_255) {
     run([](Integers<Lane> product) {

@@ -160,16 +160,20 @@ void exact_product_loop(const void* /*formula*/, const float* scalars, const Til
   using A = typename Product::First;
   using B = typename Product::Second;
   constexpr auto size = static_cast<Index>(sizeof(Out));
-  for (Index row = 0; row < rows; ++row) {
+  // Only streaming takes one row at a time.
+  const bool may_stream = have_one_size<Out, A, B> && traffic == Traffic::streamed &&
+                          pays_to_stream(nullptr, (columns * size) & -cache_line);
+  const ProductRows together{may_stream ? 1 : rows, tiles[0].row_step / size, tiles[1].row_step / Index{sizeof(A)},
+                             tiles[2].row_step / Index{sizeof(B)}};
+  for (Index row = 0; row < rows; row += together.count) {
     Out* out = tiles[0].row<Out>(row);
-    const bool streams =
-        have_one_size<Out, A, B> && traffic == Traffic::streamed && pays_to_stream(out, columns * size);
+    const bool streams = may_stream && pays_to_stream(out, columns * size);
     // The whole cache lines, with a part before and a part after them.
     const Index head = streams ? bytes_to_boundary(out, cache_line) / size : columns;
     const Array<Index, 3> ends{{head, columns - (columns - head) % (cache_line / size), columns}};
     for (Index part = 0, at = 0; at < columns; at = ends[part++]) {
       multiply_exactly<Product>(out + at, tiles[1].row<const A>(row) + at, tiles[2].row<const B>(row) + at,
-                                ends[part] - at, static_cast<int>(scalars[0]), leads, part == 1);
+                                ends[part] - at, static_cast<int>(scalars[0]), leads, part == 1, together);
     }
   }
 }

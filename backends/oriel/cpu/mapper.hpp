@@ -63,7 +63,9 @@ class Mapper {
   /// Computes a tile of the output.
   void operator()(const Tile* tiles, Index rows, Index columns, Traffic traffic = Traffic::cached) const {
     if (rows > 1 && rows_run_on(tiles, columns)) columns *= std::exchange(rows, 1);
-    const bool joins = rows > 1 && (columns < short_row || gains_by_joining(tiles, rows, columns));
+    // An integer product's vector is a whole register of its elements.
+    const bool is_short = columns < short_row || (!repeats_ && columns * movers_[0].size < Floats::vector_bytes);
+    const bool joins = rows > 1 && (is_short || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
     direct ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
