@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
+#include <stdexcept>
+#include <type_traits>
 #include <vector>
 
 #include "harness/row.hpp"
@@ -37,8 +39,12 @@ class Array {
   Index stored_size() const { return lines() * pitch_; }
   std::size_t stored_bytes() const { return static_cast<std::size_t>(stored_size() * element_bytes()); }
 
+  /// Throws if the elements have another size than `T`, as when a side lacks the row's type.
   template <typename T = void>
   T* data() const {
+    if constexpr (!std::is_void_v<T>) {
+      if (Index{sizeof(T)} != element_bytes()) throw std::invalid_argument("this side lacks the row's element type");
+    }
     return static_cast<T*>(memory_.get());
   }
 
