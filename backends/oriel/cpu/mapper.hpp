@@ -63,7 +63,7 @@ class Mapper {
   /// Computes a tile of the output.
   void operator()(const Tile* tiles, Index rows, Index columns, Traffic traffic = Traffic::cached) const {
     if (rows > 1 && rows_run_on(tiles, columns)) columns *= std::exchange(rows, 1);
-    // An integer product's vector is a whole register of its elements.
+    // A loop over integers takes a whole register of them at a time.
     const bool is_short = columns < short_row || (!repeats_ && columns * movers_[0].size < Floats::vector_bytes);
     const bool joins = rows > 1 && (is_short || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
