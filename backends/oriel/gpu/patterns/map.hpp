@@ -101,9 +101,17 @@ class MapPlan : public Plan {
       // Bytes are bound by their arithmetic, of which a broadcast input takes as much as a whole one.
       inputs += is_whole || size == 1 ? 1 : 0;
     }
-    if (inputs <= 1) return elementwise_defaults(driver(), true);
     const Defaults& defaults = defaults_for(driver());
-    return size < 4 ? defaults.narrow_merging : defaults.merging;
+    if (inputs > 1) return size < 4 ? defaults.narrow_merging : defaults.merging;
+    Sizes sizes = defaults.streaming;
+    if (size != 2 || sizes.resident == 0) return sizes;
+    const Index bytes = 2 * size * space.count();
+    // Eight values to a packet take so many registers that a core may hold only one wide group, which only address
+    // translation repays.
+    if (bytes <= within_reach) sizes.group_size = defaults.narrow_merging.group_size;
+    // One wave of groups leaves a core half empty, so more loads must be on their way during the arithmetic.
+    if (bytes > nearly_within_reach) sizes.packets *= 2;
+    return sizes;
   }
 
   template <Formula F>
