@@ -1,4 +1,4 @@
-// Windows for which a Gemm takes other loops than for the whole product.
+// Windows and epilogues for which a Gemm takes other loops than for the whole, plain product.
 #include <oriel/cpu.hpp>
 #include <oriel/oriel.hpp>
 #include <vector>
@@ -6,6 +6,17 @@
 #include "support/catch.hpp"
 
 using oriel::Index;
+
+namespace {
+
+/// Their sums round, so the order shows.
+std::vector<float> sevenths(Index count) {
+  std::vector<float> values;
+  for (Index i = 0; i < count; ++i) values.push_back(static_cast<float>(i * i % 101 - 50) / 7);
+  return values;
+}
+
+}  // namespace
 
 // It turns the batch into rows, which may be more than the product that chose the variant has.
 TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[gemm]", float, oriel::bfloat16) {
@@ -48,8 +59,7 @@ TEST_CASE("the last few columns have the same bits in a window of one row", "[ge
   const Index depth = GENERATE(4, 7, 29, 150);
   const Index columns = GENERATE(1, 2, 3, 4, 17, 34, 67, 100);
   CAPTURE(depth, columns);
-  std::vector<float> values;
-  for (Index i = 0; i < (rows + columns) * depth; ++i) values.push_back(static_cast<float>(i * i % 101 - 50) / 7);
+  const std::vector<float> values = sevenths((rows + columns) * depth);
   const auto a = oriel::wrap(values.data(), {rows, depth});
   const auto b = oriel::wrap(values.data() + rows * depth, {depth, columns});
   std::vector<float> whole(static_cast<std::size_t>(rows * columns), -1);
@@ -60,4 +70,23 @@ TEST_CASE("the last few columns have the same bits in a window of one row", "[ge
   for (Index row = 0; row < rows; ++row)
     kernel.run(a, b, oriel::wrap(by_rows.data(), {rows, columns}), kernel.window().with(0, {row, row + 1}));
   CHECK(whole == by_rows);
+}
+
+TEST_CASE("a narrow product has the same variant and bits with a C of zeros", "[gemm]") {
+  constexpr Index rows = 601;
+  const Index depth = GENERATE(5, 32, 150);
+  const Index columns = GENERATE(1, 2, 4);
+  CAPTURE(depth, columns);
+  const std::vector<float> values = sevenths((rows + columns) * depth);
+  const auto a = oriel::wrap(values.data(), {rows, depth});
+  const auto b = oriel::wrap(values.data() + rows * depth, {depth, columns});
+  std::vector<float> plain(static_cast<std::size_t>(rows * columns), -1);
+  std::vector<float> added(plain.size(), 0);
+  const auto out = oriel::wrap(added.data(), {rows, columns});
+  using Kernel = oriel::Gemm<oriel::Cpu, float>;
+  const Kernel kernel(oriel::Cpu(), a.info(), b.info(), out.info(), out.info());
+  kernel.run(a, b, out, out);
+  oriel::gemm(oriel::Cpu(), a, b, oriel::wrap(plain.data(), {rows, columns}));
+  CHECK(added == plain);
+  CHECK(kernel.variant() == Kernel::select_variant(a.info(), b.info(), out.info()));
 }

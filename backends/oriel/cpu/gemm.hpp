@@ -8,11 +8,11 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 class GemmPlan {
  public:
   static constexpr auto variants = gemm_table.variants();
-  static constexpr Variant select(const GemmProblem& problem) { return gemm_table(GemmOutline::of(problem, true)); }
+  static constexpr Variant select(const GemmProblem& problem) { return gemm_table(GemmOutline::of(problem)); }
 
   template <Formula F>
   GemmPlan(const Cpu& device, const GemmProblem& problem, const F& /*epilogue*/)
-      : GemmPlan(device, GemmOutline::of(problem, is_scaling<F>)) {}
+      : GemmPlan(device, GemmOutline::of(problem)) {}
 
   [[nodiscard]] Variant variant() const { return variants[static_cast<Index>(method_.variant)]; }
 
@@ -23,7 +23,8 @@ class GemmPlan {
 
   template <class Out, class A, class B, Formula F>
   void run(const GemmProblem& part, const F& epilogue, const Bindings& bindings) const {
-    constexpr bool only_scales = std::same_as<Out, float> && is_scaling<F>;
+    constexpr bool only_scales =
+        std::same_as<Out, float> && std::same_as<F, Call<ScaleProduct, ProductLeaf, ScalarLeaf>>;
     if constexpr (only_scales && std::same_as<A, float> && std::same_as<B, float>) {
       if (goes_straight_ && multiply_one_plain(factor_type<float>, part, bindings)) return;
     }
@@ -39,9 +40,6 @@ class GemmPlan {
   }
 
  private:
-  template <class F>
-  static constexpr bool is_scaling = std::same_as<F, Call<ScaleProduct, ProductLeaf, ScalarLeaf>>;
-
   GemmPlan(const Cpu& device, const GemmOutline& outline)
       : workers_(workers_of(device)),
         method_(GemmMethod::of(outline)),

@@ -119,8 +119,8 @@ TEST_CASE("A small product is right for each count of rows left after its whole 
 }
 
 TEST_CASE("A small product is right for each count of columns left after its whole vectors", "[gemm]") {
-  for (const Instance& instance : instances_of(uniform(Kernel::gemm, 2))) {
-    Sample sample(instance, 31);
+  for (const Instance& instance : instances({Kernel::gemm})) {
+    Sample sample(instance, 59);
     for (const Index columns : {1, 2, 3, 4, 17, 18, 35, 36, 53, 72, 81, 86, 110, 129}) {
       for (const Sizes& sizes : {Sizes{16, 4}, Sizes{37, 13}, Sizes{197, 30}, Sizes{19, 203}}) {
         if (sample.next()) verify_in_windows(dense_gemm(instance, sizes[0], sizes[1], columns));

@@ -162,7 +162,11 @@ class GemmBatch {
           b.origin % job_.packed_columns + box.left * problem_.space.inner_stride(GemmProblem::b);
     }
     alignas(cache_line) Array<float, stack_room.total()> stack;
-    if (job_.is_plain() && PlainProduct::has_adjacent_columns(product)) {
+    const bool has_plain_sums = job_.has_plain_sums() && PlainProduct::has_adjacent_columns(product);
+    if (has_plain_sums && job_.epilogue.scale == nullptr) {
+      if (are_spare_columns(product.rows, job_.depth, product.columns))
+        return visit_batches(product, box, index, [&] { multiply_narrow(job_, product, stack.data()); });
+    } else if (has_plain_sums) {
       PlainProduct plain(*job_.b_type, product, job_.depth, *job_.epilogue.scale, stack.data());
       if ((job_.method.variant == GemmVariant::small || product.columns <= panel_width) && plain.suits())
         return visit_batches(product, box, index, [&] { plain.run(); });

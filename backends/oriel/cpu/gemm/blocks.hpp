@@ -198,7 +198,8 @@ class BlockedProduct {
         is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
         const Index waiting = row + rows - finished;
         if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
-        finish(Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting, block.columns);
+        product_.finish(job_.epilogue, Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting,
+                        block.columns);
         finished += waiting;
       }
     }
@@ -259,14 +260,6 @@ class BlockedProduct {
   }
 
   [[nodiscard]] Tile copy_of_a() const { return Tile::of(a_room_, job_.method.depth_block); }
-
-  void finish(const Tile& sums, Index top, Index left, Index rows, Index columns) const {
-    Array<Tile, Mapper::max_tiles> tiles;
-    tiles[0] = product_.tiles[0].from(top, left);
-    tiles[1] = sums;
-    for (Index i = 2; i < job_.epilogue.tile_count; ++i) tiles[i] = product_.tiles[i].from(top, left);
-    job_.epilogue.mapper(tiles.data(), rows, columns);
-  }
 
   const GemmJob& job_;
   const Product& product_;

@@ -37,6 +37,11 @@ inline constexpr Index turn_depth = 4;
 /// The most columns that `SpareColumns` takes.
 inline constexpr Index most_spare_columns = smaller_of(Floats::lanes / 2, 4);
 
+/// Whether it can take these.
+constexpr bool are_spare_columns(Index rows, Index depth, Index columns) {
+  return columns <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth;
+}
+
 /// Where a panel is wide there is also a taller, narrower tile, which reads less of B for as many products.
 inline constexpr bool has_tall_tile = panel_width >= 64;
 inline constexpr Index tall_rows = 8;

@@ -24,10 +24,10 @@ struct GemmJob {
   Index packed_columns;
   Epilogue epilogue;
 
-  /// Whether register tiles multiply floats in one block of K, and the sums are only scaled.
-  [[nodiscard]] bool is_plain() const {
+  /// Whether register tiles multiply floats in one block of K.
+  [[nodiscard]] bool has_plain_sums() const {
     return (method.variant == GemmVariant::small || method.variant == GemmVariant::blocked) &&
-           depth <= method.depth_block && a_type->is_float() && b_type->is_float() && epilogue.scale != nullptr;
+           depth <= method.depth_block && a_type->is_float() && b_type->is_float();
   }
 };
 
@@ -39,6 +39,15 @@ struct Product {
   Tile b;  ///< For packed weights, as if they were row-major.
   Index first_packed_column;
   Array<Tile, Mapper::max_tiles> tiles;  ///< The epilogue's.
+
+  /// Takes the `sums` of a box, whose corner is at `top` and `left`, through the epilogue.
+  void finish(const Epilogue& epilogue, const Tile& sums, Index top, Index left, Index down, Index across) const {
+    Array<Tile, Mapper::max_tiles> box;
+    box[0] = tiles[0].from(top, left);
+    box[1] = sums;
+    for (Index i = 2; i < epilogue.tile_count; ++i) box[i] = tiles[i].from(top, left);
+    epilogue.mapper(box.data(), down, across);
+  }
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

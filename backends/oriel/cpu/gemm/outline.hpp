@@ -32,13 +32,12 @@ struct GemmOutline {
   Index b_size;  ///< Of an element.
   bool has_panels;
   bool transposed;
-  bool is_plain = false;  ///< Whether it is a `PlainProduct`, but for its depth.
+  bool is_plain = false;  ///< Whether it is a `PlainProduct`, but for its depth and epilogue.
 
   /// Below this, folding the lanes of a dot product costs more than its sum.
   static constexpr Index least_dot_depth = 2 * Floats::lanes;
 
-  /// `only_scales` is whether the epilogue is `ScaleProduct`.
-  static constexpr GemmOutline of(const GemmProblem& problem, bool only_scales) {
+  static constexpr GemmOutline of(const GemmProblem& problem) {
     const Space& space = problem.space;
     const bool folds = batch_continues_rows(space);
     const Index rows = problem.rows() * (folds ? space.inner_extent(2) : 1);
@@ -60,7 +59,7 @@ struct GemmOutline {
                             size(GemmProblem::b),
                             cpu::has_panels(problem),
                             false,
-                            only_scales && has_plain_operands(problem)};
+                            has_plain_operands(problem)};
     if (given.has_panels || given.has_only_spare_columns()) return given;
     const Index a_size = size(GemmProblem::a);
     const GemmOutline turned{columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, a_size, false, true};
@@ -104,10 +103,11 @@ struct GemmOutline {
     return plain;
   }
 
-  /// Whether `SpareColumns` takes all of it, and is faster than the turned product. Dot products win at greater depths.
+  /// Whether `SpareColumns` takes all of it, and is faster than the turned product. Dot products win at greater depths,
+  /// and sooner on many rows, which they read in order.
   [[nodiscard]] constexpr bool has_only_spare_columns() const {
-    return is_plain && columns <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth &&
-           depth <= larger_of(least_dot_depth - 1, columns * Floats::lanes);
+    if (!is_plain || !are_spare_columns(rows, depth, columns)) return false;
+    return depth < least_dot_depth || (depth <= columns * Floats::lanes && rows <= (columns == 2 ? 128 : 1024));
   }
 
   /// The most rows for which the depth repays folding each sum's lanes.

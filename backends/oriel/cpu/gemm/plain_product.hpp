@@ -17,7 +17,7 @@ class PlainProduct {
   PlainProduct(const FactorType& floats, const Product& product, Index depth, float scale, float* room)
       : floats_(floats), product_(product), room_(room) {
     const Index odd = product.columns & (Floats::lanes - 1);
-    const bool is_spare = odd <= most_spare_columns && product.rows >= Floats::lanes && depth >= turn_depth;
+    const bool is_spare = are_spare_columns(product.rows, depth, odd);
     const bool is_half =
         narrowest_step == TileStep::half_vector && 2 * odd <= Floats::lanes && product.rows >= Floats::lanes;
     panels_end_ = product.columns & -panel_width;
@@ -98,6 +98,22 @@ class PlainProduct {
   const std::byte* copied_ = nullptr;  // The B that is there.
   Strip strip_;                        // Clearing it would show in a small product's time.
 };
+
+/// For a product that has only spare columns, and would be plain but for its epilogue. `room` has `stack_room.total()`
+/// floats.
+inline void multiply_narrow(const GemmJob& job, const Product& product, float* room) {
+  constexpr Index band = 256;
+  Product part;  // Clearing it would show in the time.
+  part.columns = product.columns;
+  part.b = product.b;
+  part.tiles[0] = Tile::of(room, product.columns);
+  for (Index top = 0; top < product.rows; top += part.rows) {
+    part.rows = product.rows - top < 2 * band ? product.rows - top : band;
+    part.a = product.a.from(top, 0);
+    PlainProduct(*job.b_type, part, job.depth, 1.0F, nullptr).multiply_spare_columns(0, part.rows);
+    product.finish(job.epilogue, part.tiles[0], top, 0, part.rows, part.columns);
+  }
+}
 
 /// Computes a problem of floats with a small B on this thread, if it is one plain product. Otherwise it returns false.
 [[gnu::noinline]] inline bool multiply_one_plain(const FactorType& floats, const GemmProblem& problem,

@@ -1,4 +1,4 @@
-// A Gemm's innermost loop for a few strips of A, and a small B that is not worth a copy.
+// A Gemm's innermost loop for a B of any width that is not worth a copy.
 #pragma once
 
 #include "oriel/cpu/gemm/micro_kernels.hpp"
