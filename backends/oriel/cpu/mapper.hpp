@@ -63,9 +63,7 @@ class Mapper {
   /// Computes a tile of the output.
   void operator()(const Tile* tiles, Index rows, Index columns, Traffic traffic = Traffic::cached) const {
     if (rows > 1 && rows_run_on(tiles, columns)) columns *= std::exchange(rows, 1);
-    // A loop over integers takes a whole register of them at a time.
-    const bool is_short = columns < short_row || (!repeats_ && columns * movers_[0].size < Floats::vector_bytes);
-    const bool joins = rows > 1 && (is_short || gains_by_joining(tiles, rows, columns));
+    const bool joins = rows > 1 && (is_short(columns) || gains_by_joining(tiles, rows, columns));
     bool direct = !joins;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
     direct ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
@@ -109,6 +107,11 @@ class Mapper {
     bool all = true;
     for (Index i = 0; all && i < count_; ++i) all = tiles[i].runs_on(columns);
     return all;
+  }
+
+  /// A loop over integers takes a whole register of them at a time.
+  [[nodiscard]] bool is_short(Index columns) const {
+    return columns < short_row || (!repeats_ && columns * movers_[0].size < Floats::vector_bytes);
   }
 
   /// Rows of a few vectors are joined too, if that puts only broadcast inputs into a buffer that they would not need
