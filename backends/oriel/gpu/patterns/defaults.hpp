@@ -24,17 +24,26 @@ struct Defaults {
   Sizes rows{128, 4};       ///< The least for rows in registers. Both grow with the row.
   Sizes long_rows{256, 4};  ///< Its group size is also the most for rows in registers.
   Sizes strided_rows{128, 16};
-  Index busy_invocations = Index{1} << 15;   ///< Long rows are split until a launch has this many.
-  Sizes merging = streaming;                 ///< Large maps of several whole inputs.
-  Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
-  Sizes short_rows = rows;                   ///< Large work of one input, on rows that one such group holds.
+  Index busy_invocations = Index{1} << 15;  ///< Long rows are split until a launch has this many.
+
+  Sizes narrow_streaming = streaming;      ///< To 16-bit elements, within the reach of address translation,
+  Sizes far_narrow_streaming = streaming;  ///< and well beyond it.
+  Sizes merging = streaming;               ///< Large maps of several whole inputs.
+  Sizes narrow_merging = merging;          ///< To elements of under four bytes.
+  Sizes stacking{merging.group_size, 1, merging.resident};  ///< Large copies, with so many packets of each part.
+
+  Sizes short_rows = rows;                  ///< Large work of one input, on rows that one such group holds.
+  Sizes tiled_rows{64, 24, rows.resident};  ///< Short rows that are not whole packets.
   Sizes split_rows = long_rows;
-  Sizes tall_strided_rows = strided_rows;  ///< Floats in registers, with several lanes to a row.
+  bool long_rows_fill_a_core =
+      false;  ///< Whether a core holds only one group of `long_rows`, but two of half its size.
+
+  Sizes narrow_strided_rows = strided_rows;  ///< In registers, with elements of under four bytes.
+  Sizes tall_strided_rows = strided_rows;    ///< Floats in registers, with several lanes to a row.
+  /// More lanes for a row would leave a group too few neighbours, whose ends share cache lines with other groups'.
+  Sizes tallest_strided_rows = tall_strided_rows;
   /// Large work on strided rows that it reads twice.
   Sizes long_strided_rows{strided_rows.group_size, smaller_of(strided_rows.packets, 8)};
-  Sizes stacking{merging.group_size, 1, merging.resident};  ///< Large copies, with so many packets of each part.
-  Sizes narrow_merging = merging;                           ///< To elements of under four bytes.
-  Sizes tiled_rows{64, 24, rows.resident};                  ///< Short rows that are not whole packets.
 };
 
 /// A row of the table. What it leaves empty matches anything.
@@ -47,15 +56,64 @@ struct DefaultsFor {
   Values defaults;
 };
 
+// NVIDIA's are measured on Hopper.
+inline constexpr Defaults nvidia_opencl_defaults{
+    .general = {256, 1},
+    .streaming = {128, 2},
+    .long_rows = {1024, 4},
+    .strided_rows = {256, 32},
+    .busy_invocations = 1 << 17,
+    .short_rows = {128, 2},
+    .split_rows = {256, 4},
+    .long_rows_fill_a_core = true,
+    .tall_strided_rows = {512, 16},
+    .tallest_strided_rows = {512, 32},
+    .long_strided_rows = {512, 4},
+};
+
+/// Large work on small pages needs groups that loop: see group_loop.hpp.
+inline constexpr Defaults nvidia_gles_defaults{
+    .general = {256, 1},
+    .streaming = {1024, 2, 1024},
+    .tiles = {256, 1, 1024},
+    .rows = {512, 4, 1024},
+    .long_rows = {1024, 4},
+    .strided_rows = {256, 8, 1024},
+    .busy_invocations = 1 << 17,
+    // Eight values to a packet take so many registers that a core may hold only one wide group.
+    .narrow_streaming = {256, 2, 1024},
+    // One wave of groups leaves a core half empty, so more loads must be on their way during the arithmetic.
+    .far_narrow_streaming = {1024, 4, 1024},
+    .merging = {512, 1, 1024},
+    .narrow_merging = {256, 1, 1024},
+    .stacking = {768, 2, 1024},
+    .split_rows = {256, 4},
+    .long_rows_fill_a_core = true,
+    .narrow_strided_rows = {256, 32, 1024},
+    .tall_strided_rows = {512, 16, 1024},
+    .tallest_strided_rows = {512, 32, 1024},
+};
+
+/// Through GLES.
+inline constexpr Defaults nvidia_large_page_defaults{
+    .general = {256, 1},
+    .streaming = {128, 2},
+    .long_rows = {1024, 4},
+    .strided_rows = {256, 8},
+    .busy_invocations = 1 << 17,
+    .merging = {256, 1},
+    .short_rows = {128, 2},
+    .split_rows = {256, 4},
+    .long_rows_fill_a_core = true,
+    .narrow_strided_rows = {256, 32},
+    .tall_strided_rows = {512, 16},
+    .tallest_strided_rows = {512, 32},
+};
+
 // clang-format off
 inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
-    // Measured on Hopper.
-    {GpuVendor::Nvidia,   "", "", Language::OpenClC, {{256, 1}, { 128, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 32}, 1 << 17,
-                                                      {128, 2}, {256, 32}, {128, 2}, {256, 4}, {512, 16}, {512, 4}}},
-    // The same. Through GLES, large work on small pages needs groups that loop: see group_loop.hpp.
-    {GpuVendor::Nvidia,   "", "", Language::GlslEs,  {{256, 1}, {1024, 2, 1024}, {256, 1, 1024}, {512, 4, 1024}, {1024, 4}, {256, 8, 1024}, 1 << 17,
-                                                      {512, 1, 1024}, {256, 32, 1024}, {512, 4, 1024}, {256, 4}, {512, 16, 1024}, {256, 8},
-                                                      {768, 2, 1024}, {256, 1, 1024}}},
+    {GpuVendor::Nvidia,   "", "", Language::OpenClC, nvidia_opencl_defaults},
+    {GpuVendor::Nvidia,   "", "", Language::GlslEs,  nvidia_gles_defaults},
     // Unmeasured. Arm advises groups of up to 64, and smaller ones where there is a barrier.
     {GpuVendor::Arm,      "", "", {},                {{ 64, 1}, {  64, 1}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  8}, 1 << 13}},
     // Unmeasured. Adreno's waves have 64 or 128 invocations, and share one register file.
@@ -65,10 +123,6 @@ inline constexpr std::array<DefaultsFor<Defaults>, 6> default_table{{
     // Small programs, because building one takes longer than most runs.
     {GpuVendor::Software, "", "", {},                {{ 64, 1}, { 128, 2}, { 64, 1}, { 64, 2}, {  64, 2}, { 64,  4}, 1 << 10}},
 }};
-
-/// Measured on Hopper, through GLES.
-inline constexpr Defaults nvidia_large_page_defaults
-    {{256, 1}, {128, 2}, {256, 1}, {128, 4}, {1024, 4}, {256, 8}, 1 << 17, {256, 1}, {256, 32}, {128, 2}, {256, 4}, {512, 16}};
 // clang-format on
 
 /// The most specific row that matches, or else sizes that suit most GPUs.

@@ -103,15 +103,10 @@ class MapPlan : public Plan {
     }
     const Defaults& defaults = defaults_for(driver());
     if (inputs > 1) return size < 4 ? defaults.narrow_merging : defaults.merging;
-    Sizes sizes = defaults.streaming;
-    if (size != 2 || sizes.resident == 0) return sizes;
+    if (size != 2) return defaults.streaming;
     const Index bytes = 2 * size * space.count();
-    // Eight values to a packet take so many registers that a core may hold only one wide group, which only address
-    // translation repays.
-    if (bytes <= within_reach) sizes.group_size = defaults.narrow_merging.group_size;
-    // One wave of groups leaves a core half empty, so more loads must be on their way during the arithmetic.
-    if (bytes > nearly_within_reach) sizes.packets *= 2;
-    return sizes;
+    if (bytes <= within_reach) return defaults.narrow_streaming;
+    return bytes <= nearly_within_reach ? defaults.streaming : defaults.far_narrow_streaming;
   }
 
   template <Formula F>

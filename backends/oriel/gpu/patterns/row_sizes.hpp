@@ -19,11 +19,8 @@ inline Sizes strided_row_sizes(const Driver& driver, const RowFacts& facts) {
   // A formula's tensors take registers too, so it gains only where the usual sizes would need many more lanes.
   const bool is_tall =
       facts.operands == 2 ? facts.length > 16 : facts.length > 32 && sizes.packets < defaults.tall_strided_rows.packets;
-  if (is_tall && facts.main_size == 4 && facts.neighbours > 64) {
-    sizes = defaults.tall_strided_rows;
-    // More lanes for a row would leave a group too few neighbours, whose ends share cache lines with other groups'.
-    if (facts.length > 64 && sizes.group_size >= 512) sizes.packets = most_row_values;
-  }
+  if (is_tall && facts.main_size == 4 && facts.neighbours > 64)
+    sizes = facts.length > 64 ? defaults.tallest_strided_rows : defaults.tall_strided_rows;
   sizes.packets = smaller_of(sizes.packets, power_of_two_from(facts.length));
   return sizes;
 }
@@ -74,7 +71,7 @@ inline Sizes long_row_sizes(const Defaults& defaults, const RowFacts& facts, Ind
   Sizes sizes = splits ? defaults.split_rows : defaults.long_rows;
   // Small work is bound by the time that one invocation takes.
   if (!facts.large && splits) sizes.packets = smaller_of(sizes.packets, 2);
-  const bool is_busy = !splits && !crowded && sizes.group_size >= 1024;
+  const bool is_busy = !splits && !crowded && defaults.long_rows_fill_a_core;
   if (is_busy && facts.operands == 2) {
     // Two groups on a core overlap their arithmetic better than one, but keep more rows in the cache between passes.
     const bool halves = facts.largest_size < 4 ? facts.length < 98304 : facts.rows < 256;
