@@ -23,17 +23,22 @@ template <class T>
 /// Fills `out[0..count)` with `compute(at, vector, read)`, the vector that starts at `at + vector * lanes`. `vector` is
 /// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, cached)`
 /// comes after each `Unroll` whole vectors, and is told whether their stores went through the caches.
-template <Index Unroll, class T, class Compute, class Alongside>
+///
+/// If there is a `next_short_row()`, a short row is followed by the outputs that it gives, until one is null.
+template <Index Unroll, class T, class Compute, class Alongside, class NextRow = std::nullptr_t>
 [[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
-                                           const Alongside& alongside) {
+                                           const Alongside& alongside, const NextRow& next_short_row = nullptr) {
   constexpr Index lanes = Floats::lanes;
   constexpr Index step = Unroll * lanes;
   constexpr auto size = static_cast<Index>(sizeof(T));
   // A long row starts with partial vectors, after which no store straddles two cache lines.
   const bool aligns = count >= 16 * lanes;
   if (traffic == Traffic::streamed && !pays_to_stream(out, count * size)) traffic = Traffic::distant;
-  const Index head =
-      aligns ? bytes_to_boundary(out, traffic == Traffic::streamed ? cache_line : lanes * size) / size : 0;
+  constexpr bool has_rows = !std::is_null_pointer_v<NextRow>;
+  // Turns of several vectors would not repay their set-up.
+  const bool is_short = has_rows && count < 7 * lanes && count != step;
+  const Index head = aligns ? bytes_to_boundary(out, traffic == Traffic::streamed ? cache_line : lanes * size) / size
+                            : (is_short ? count : 0);
   // Whole cache lines at a turn, so that each is streamed in one piece.
   Quarters<larger_of(step, cache_line / size), step> order(head, count - head, traffic);
   const bool splits_lines = step * size < cache_line && traffic == Traffic::streamed;
@@ -41,9 +46,14 @@ template <Index Unroll, class T, class Compute, class Alongside>
   const Index last = whole - step - (splits_lines ? (count - head) % (cache_line / size) : 0);
   for (Index at = 0, edge = head; at < count; edge = count) {
     while (at < edge) {
-      const Index left = smaller_of(edge - at, lanes);
+      const Index left = edge - at;
       store_up_to(out + at, compute(at, 0, [left](const auto* from) { return load_up_to(from, left); }), left);
-      at += left;
+      at += lanes;
+      if (at < edge) continue;
+      at = is_short ? 0 : edge;
+      if constexpr (has_rows) {
+        if (is_short && (out = next_short_row()) == nullptr) return;
+      }
     }
     for (; at <= last; at += step) {
       const Index place = order.next(at);
@@ -75,26 +85,35 @@ template <Index N>
   return vectors;
 }
 
-/// One row of an input: adjacent elements, or a single one that repeats.
+/// The rows of an input, one after another: adjacent elements, or a single one that repeats.
 template <class T>
 class RowReader {
  public:
   /// `room` takes the copies of an element that repeats.
   template <Index Count>
   RowReader(const Tile& tile, Index row, Array<float, Count>& room)
-      : first_(tile.row<const T>(row)), moves_(tile.column_step != 0 ? -1 : 0) {
+      : first_(tile.from(row, 0).at), moves_(tile.column_step != 0 ? -1 : 0) {
     if (moves_ != 0) return;
-    const Tile copies = Tile::of(room.data(), 0);
-    repeat<sizeof(T)>(copies.at, tile.from(row, 0).at, Count);
-    first_ = copies.row<const T>(0);
+    std::byte* const copies = Tile::of(room.data(), 0).at;
+    repeat<sizeof(T)>(copies, first_, Count);
+    first_ = copies;
+  }
+
+  /// Moves on to `row`, of which only single vectors are read.
+  void move_on(const Tile& tile, Index row) {
+    if (moves_ != 0) [[likely]] {
+      first_ += tile.row_step;
+    } else {
+      repeat<sizeof(T)>(first_, tile.from(row, 0).at, Floats::vector_bytes / Index{sizeof(T)});
+    }
   }
 
   [[nodiscard]] const T* at(Index column, Index vector) const {
-    return first_ + (column & moves_) + vector * Floats::lanes;
+    return static_cast<const T*>(static_cast<const void*>(first_)) + (column & moves_) + vector * Floats::lanes;
   }
 
  private:
-  const T* first_;
+  std::byte* first_;
   Index moves_;
 };
 
@@ -114,6 +133,7 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
     // No store can alias these copies, so they stay in registers.
     const F formula = copy_of(erased);
     const auto constants = splat<F::scalar_count>(scalars);
+    Index row = 0;
     const auto run_row = [&](Out* out, auto... readers) {
       produce<unroll>(
           out, columns, traffic,
@@ -128,10 +148,16 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
               (leads[1 + I].template fetch<step_bytes<Inputs>>(readers.at(at, 0)), ...);
               if (cached) leads[0].fetch<step_bytes<Out>>(out + at);
             }
+          },
+          [&]() -> Out* {
+            if (row + 1 == rows) return nullptr;
+            ++row;
+            (readers.move_on(tiles[1 + I], row), ...);
+            return tiles[0].row<Out>(row);
           });
     };
     [[maybe_unused]] Array<Array<float, unroll * Floats::lanes>, sizeof...(Inputs)> repeats;
-    for (Index row = 0; row < rows; ++row) {
+    for (; row < rows; ++row) {
       run_row(tiles[0].row<Out>(row), RowReader<Inputs>(tiles[1 + I], row, repeats[I])...);
     }
   }

@@ -63,13 +63,13 @@ class Mapper {
   /// Computes a tile of the output.
   void operator()(const Tile* tiles, Index rows, Index columns, Traffic traffic = Traffic::cached) const {
     if (rows > 1 && rows_run_on(tiles, columns)) columns *= std::exchange(rows, 1);
-    const bool joins = rows > 1 && (is_short(columns) || gains_by_joining(tiles, rows, columns));
-    bool direct = !joins;
+    bool direct = true;
     for (Index i = 0; direct && i < count_; ++i) direct = reads_directly(i, tiles[i]);
-    direct ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
+    const bool joins = rows > 1 && gains_by_joining(tiles, rows, columns, direct);
+    direct && !joins ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
   }
 
-  /// Rows shorter than this are joined into longer ones, so that vectors are full.
+  /// Rows shorter than this are mostly joined into longer ones, so that vectors are full.
   static constexpr Index short_row = 2 * Floats::lanes;
 
   /// A tile with a side up to this is transposed whole, since a strip that was left over would have gaps.
@@ -114,13 +114,27 @@ class Mapper {
     return columns < short_row || (!repeats_ && columns * movers_[0].size < Floats::vector_bytes);
   }
 
-  /// Rows of a few vectors are joined too, if that puts only broadcast inputs into a buffer that they would not need
-  /// anyway.
-  [[nodiscard]] bool gains_by_joining(const Tile* tiles, Index rows, Index columns) const {
-    if (rows < 8 || columns * movers_[0].size >= 8 * Floats::vector_bytes) return false;
+  /// Whether short rows take less time one by one than their copies would. Only floats have fast partial vectors, and a
+  /// load waits for the store of one that it overlaps, even where that is masked out.
+  [[nodiscard]] bool suits_partial_vectors(const Tile* tiles, Index columns) const {
+    const bool overlaps = 4 * round_up(columns, Floats::lanes) > tiles[0].row_step;
+    bool suits = repeats_ && 2 * columns > Floats::lanes;
+    for (Index i = 0; suits && i < count_; ++i)
+      suits = movers_[i].size == 4 && !(overlaps && i != 0 && tiles[i].at == tiles[0].at);
+    return suits;
+  }
+
+  /// Short rows mostly do. Those of a few vectors do too, if that puts only broadcast inputs into a buffer that they
+  /// would not need anyway. `direct` says that none needs one.
+  [[nodiscard, gnu::noinline]] bool gains_by_joining(const Tile* tiles, Index rows, Index columns, bool direct) const {
+    if (columns * movers_[0].size >= 8 * Floats::vector_bytes) return false;
+    const bool runs_fast = direct && suits_partial_vectors(tiles, columns);
+    if (!runs_fast && is_short(columns)) return true;
+    if (rows < (runs_fast ? 32 : 8)) return false;
     for (Index i = 0; i < count_; ++i) {
       const Tile& tile = tiles[i];
-      if (tile.column_step == movers_[i].size && !tile.runs_on(columns) && tile.row_step != 0) return false;
+      if (tile.row_step == 0) continue;
+      if (tile.column_step == movers_[i].size ? !tile.runs_on(columns) : runs_fast && columns >= 32) return false;
     }
     return true;
   }
