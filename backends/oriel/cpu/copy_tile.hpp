@@ -125,6 +125,28 @@ bool copy_channels(Tile to, Tile from, Index rows, Index columns) {
   return true;
 }
 
+/// `copy_transposed` for a tile of 4-byte elements that is thinner than a register.
+[[gnu::flatten]] inline bool copy_small_squares(Tile to, Tile from, Index rows, Index columns) {
+  constexpr Index side = 4;
+  if (rows < side || columns < side) return false;
+  // The inner loop is the long one, in runs that stay in the cache.
+  constexpr Index run = 128;
+  const bool is_tall = rows > columns;
+  const Index length = is_tall ? rows : columns;
+  const Tile target = is_tall ? to : to.transposed();
+  const Tile source = is_tall ? from : from.transposed();
+  for (Index first = 0; first < length; first += run) {
+    const Index start = smaller_of(first, length - side);
+    cover(is_tall ? columns : rows, side, [&](Index across) {
+      cover(smaller_of(run, length - start), side, [&](Index along) {
+        transpose_tile<4, side>(target.from(start + along, across).at, to.row_step,
+                                source.from(start + along, across).at, from.column_step);
+      });
+    });
+  }
+  return true;
+}
+
 /// A transposition of this many bytes prefetches both of its sides, since the hardware cannot follow so many places.
 inline constexpr Index prefetched_transposition_bytes = streamed_bytes / 2;
 
@@ -167,7 +189,10 @@ bool copy_transposed(Tile to, Tile from, Index rows, Index columns, bool prefetc
   }
   constexpr Index side = tile_side<Size>;
   if (rows < side || columns < side) {
-    if constexpr (side > 4) return smaller_of(rows, columns) > 4 && copy_channels<Size>(to, from, rows, columns);
+    if constexpr (side > 4) {
+      if (smaller_of(rows, columns) > (Size == 4 ? 8 : 4) && copy_channels<Size>(to, from, rows, columns)) return true;
+    }
+    if constexpr (Size == 4 && side > 4) return copy_small_squares(to, from, rows, columns);
     return false;
   }
   // Squares of two cache lines a side, so that each line on either side is used up while it is in the cache.

@@ -209,22 +209,21 @@ inline constexpr Index tile_side = (Size < 4 ? 16 : Floats::vector_bytes) / Size
 
 /// Writes the transpose of one tile, first row first. The pitches are in bytes, of either sign. It reads and writes
 /// only so many rows, but each of them whole.
-template <Index Size>
+template <Index Size, Index Side = tile_side<Size>>
 [[gnu::always_inline]] inline void transpose_tile(std::byte* to, Index to_pitch, const std::byte* from,
-                                                  Index from_pitch, Index reads = tile_side<Size>,
-                                                  Index writes = tile_side<Size>) {
-  constexpr std::size_t side = tile_side<Size>;
+                                                  Index from_pitch, Index reads = Side, Index writes = Side) {
+  constexpr std::size_t side = Side;
   using V = Vector<RawLane<Size>, side * Size>;
   V rows[side];
 #pragma GCC unroll 16
-  for (Index i = 0; i < tile_side<Size>; ++i) rows[i] = i < reads ? read_unaligned<V>(from + i * from_pitch) : V{};
+  for (Index i = 0; i < Side; ++i) rows[i] = i < reads ? read_unaligned<V>(from + i * from_pitch) : V{};
   if constexpr (Size < 4) {
     zip_all<1, side, log2_of(side)>(rows);
   } else {
     transpose_wide_lanes(rows);
   }
 #pragma GCC unroll 16
-  for (Index i = 0; i < tile_side<Size>; ++i) {
+  for (Index i = 0; i < Side; ++i) {
     if (i < writes) write_unaligned(to + i * to_pitch, rows[i]);
   }
 }
