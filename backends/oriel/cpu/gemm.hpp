@@ -5,6 +5,39 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
+/// Computes a plain problem with a small B on this thread, if it is one product whose sums are only scaled.
+/// Otherwise it returns false. `GemmBatch` would take as long to find the matrices as a small product takes.
+[[gnu::noinline]] inline bool multiply_one_plain(const FactorType& floats, const GemmMethod& method,
+                                                 const GemmProblem& problem, const Bindings& bindings) {
+  const Space& space = problem.space;
+  if (space.rank != 3 || space.extents[0] != 1) return false;
+  const auto matrix = [&](Index operand) {
+    const Access& access = space.operands[operand];
+    return Tile{bindings.addresses[operand].host() + 4 * access.origin, 4 * access.strides[1], 4 * access.strides[2]};
+  };
+  Product product;  // Clearing it would show in the time.
+  product.rows = space.extents[1];
+  product.columns = space.extents[2];
+  product.tiles[0] = matrix(GemmProblem::output);
+  product.a = matrix(GemmProblem::a);
+  product.a.column_step = 4 * problem.a_depth_stride;
+  product.b = matrix(GemmProblem::b);
+  product.b.row_step = 4 * problem.b_depth_stride;
+  if (method.transposed) {
+    std::swap(product.rows, product.columns);
+    product.tiles[0] = product.tiles[0].transposed();
+    product.a = std::exchange(product.b, product.a.transposed()).transposed();
+  }
+  alignas(cache_line) Array<float, stack_room.total()> room;
+  if (method.variant == GemmVariant::dots) {
+    PlainDots(floats, product, problem.depth, *bindings.scalars, nullptr, room.data()).run();
+    return true;
+  }
+  PlainProduct plain(floats, product, problem.depth, *bindings.scalars, nullptr, room.data());
+  if (plain.fits()) plain.run();
+  return plain.fits();
+}
+
 class GemmPlan {
  public:
   static constexpr auto variants = gemm_table.variants();
@@ -26,7 +59,7 @@ class GemmPlan {
     constexpr bool only_scales =
         std::same_as<Out, float> && std::same_as<F, Call<ScaleProduct, ProductLeaf, ScalarLeaf>>;
     if constexpr (only_scales && std::same_as<A, float> && std::same_as<B, float>) {
-      if (goes_straight_ && multiply_one_plain(factor_type<float>, part, bindings)) return;
+      if (goes_straight_ && multiply_one_plain(factor_type<float>, method_, part, bindings)) return;
     }
     const GemmJob job{.method = method_,
                       .a_type = method_.transposed ? &factor_type<B> : &factor_type<A>,
@@ -43,8 +76,7 @@ class GemmPlan {
   GemmPlan(const Cpu& device, const GemmOutline& outline)
       : workers_(workers_of(device)),
         method_(GemmMethod::of(outline)),
-        goes_straight_(outline.is_plain && method_.variant == GemmVariant::small && outline.depth > 0 &&
-                       outline.depth <= method_.depth_block &&
+        goes_straight_(method_.is_plain && method_.variant != GemmVariant::blocked &&
                        threads_for(workers_.get(), gemm_work(1, outline.rows, outline.columns, outline.depth)) == 1) {
     // Spare blocks serve callers who run windows on threads of their own. Until then their pages are not touched.
     Scratch::reserve(larger_of(device.threads(), 4));

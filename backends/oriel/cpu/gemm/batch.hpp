@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
-#include "oriel/cpu/gemm/plain_product.hpp"
+#include "oriel/cpu/gemm/plain_dots.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -162,19 +162,21 @@ class GemmBatch {
           b.origin % job_.packed_columns + box.left * problem_.space.inner_stride(GemmProblem::b);
     }
     alignas(cache_line) Array<float, stack_room.total()> stack;
-    const bool has_plain_sums = job_.has_plain_sums() && PlainProduct::has_adjacent_columns(product);
-    if (has_plain_sums && job_.epilogue.scale == nullptr) {
-      if (are_spare_columns(product.rows, job_.depth, product.columns))
-        return visit_batches(product, box, index, [&] { multiply_narrow(job_, product, stack.data()); });
-    } else if (has_plain_sums) {
-      PlainProduct plain(*job_.b_type, product, job_.depth, *job_.epilogue.scale, stack.data());
-      if ((job_.method.variant == GemmVariant::small || product.columns <= panel_width) && plain.suits())
-        return visit_batches(product, box, index, [&] { plain.run(); });
-      // The spare columns take a pass of their own over A, which must then stay in a cache.
-      const bool is_near = box.end_batch - box.first_batch == 1 && product.rows * job_.depth <= heap_room.b;
-      if (is_near && plain.spare_columns() != 0 && product.columns > Floats::lanes) {
-        plain.multiply_spare_columns(0, product.rows);
-        product.columns -= plain.spare_columns();
+    const float* const scale = job_.epilogue.scale;
+    const auto runs_plain = [&]<class Way>(TypeList<Way> /*way*/) {
+      Way way(*job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
+              scale != nullptr ? nullptr : &job_.epilogue, stack.data());
+      if (way.fits()) visit_batches(product, box, index, [&] { way.run(); });
+      return way.fits();
+    };
+    if (job_.method.is_plain) {
+      const GemmVariant variant = job_.method.variant;
+      if (variant == GemmVariant::dots) {
+        if (runs_plain(TypeList<PlainDots>{})) return;
+      } else if (variant == GemmVariant::small || product.columns <= panel_width) {
+        if (runs_plain(TypeList<PlainProduct>{})) return;
+      } else if (scale != nullptr && box.end_batch - box.first_batch == 1) {
+        product.columns -= multiply_spare_columns(*job_.b_type, product, job_.depth, *scale);
       }
     }
     const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {

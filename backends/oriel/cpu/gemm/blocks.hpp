@@ -16,7 +16,7 @@ class BlockedProduct {
         b_(job, product, room.b),
         dots_(job.method.variant == GemmVariant::dots),
         copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1 && !b_.reads_a_down())),
-        stores_(job.epilogue.scale != nullptr && (product.tiles[0].column_step == 4 || product.columns == 1)),
+        stores_(job.epilogue.scale != nullptr && (dots_ || product.tiles[0].column_step == 4 || product.columns == 1)),
         keeps_sums_(job.depth > job.method.depth_block) {
     const Index depth = job.method.depth_block;
     // A window may have more rows than the product that chose the variant, if it turns a batch into rows.
@@ -175,8 +175,9 @@ class BlockedProduct {
     Strip strip;  // Clearing it would show in a small product's time.
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? output.row_step / 4 : width_;
+    strip.to_step = stores ? output.column_step / 4 : 1;
     strip.distant = is_distant(block);
-    strip.scale = stores ? *job_.epilogue.scale : 1.0F;
+    strip.scale = stores || (last && moves_sums()) ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
     const bool padded = !stores && !dots_ && !b_.is_ragged();
@@ -198,11 +199,18 @@ class BlockedProduct {
         is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
         const Index waiting = row + rows - finished;
         if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
-        product_.finish(job_.epilogue, Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting,
-                        block.columns);
+        finish(Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting, block.columns);
         finished += waiting;
       }
     }
+  }
+
+  /// Whether the kernels scale the sums, which then only have to be moved to the output.
+  [[nodiscard]] bool moves_sums() const { return job_.epilogue.scale != nullptr; }
+
+  void finish(const Tile& sums, Index top, Index left, Index rows, Index columns) const {
+    if (moves_sums()) return copy_tile<4>(product_.tiles[0].from(top, left), sums, rows, columns);
+    product_.finish(job_.epilogue, sums, top, left, rows, columns);
   }
 
   /// Copies a band of A as pairs, and with the first band turns B into pairs. Where the values do not allow it, B is

@@ -1,6 +1,7 @@
 // Everything in a Gemm that depends on the element type of A or B, behind function pointers.
 #pragma once
 
+#include "oriel/cpu/gemm/dot_products.hpp"
 #include "oriel/cpu/gemm/ragged_tile.hpp"
 #include "oriel/cpu/gemm/spare_columns.hpp"
 #include "oriel/cpu/gemm/sweep.hpp"

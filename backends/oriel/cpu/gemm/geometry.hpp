@@ -37,9 +37,16 @@ inline constexpr Index turn_depth = 4;
 /// The most columns that `SpareColumns` takes.
 inline constexpr Index most_spare_columns = smaller_of(Floats::lanes / 2, 4);
 
-/// Whether it can take these.
-constexpr bool are_spare_columns(Index rows, Index depth, Index columns) {
-  return columns <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth;
+/// How many of a product's last columns it takes.
+constexpr Index spare_columns(Index rows, Index depth, Index columns) {
+  const Index odd = columns & (Floats::lanes - 1);
+  return odd <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth ? odd : 0;
+}
+
+/// Whether the last columns repay a tile of half a vector. Zen 4 takes two turns for a whole one.
+constexpr bool ends_in_half_a_vector(Index rows, Index columns) {
+  const Index odd = columns & (Floats::lanes - 1);
+  return Floats::lanes == 16 && odd != 0 && odd <= 8 && rows >= 2 * geometry.rows;
 }
 
 /// Where a panel is wide there is also a taller, narrower tile, which reads less of B for as many products.

@@ -23,13 +23,13 @@ struct GemmJob {
   Index depth;
   Index packed_columns;
   Epilogue epilogue;
-
-  /// Whether register tiles multiply floats in one block of K.
-  [[nodiscard]] bool has_plain_sums() const {
-    return (method.variant == GemmVariant::small || method.variant == GemmVariant::blocked) &&
-           depth <= method.depth_block && a_type->is_float() && b_type->is_float();
-  }
 };
+
+/// Whether `RaggedTile` should read this A of floats down its columns, which then all stay in a cache.
+inline bool is_light_column_major(const Tile& a, Index rows, Index depth) {
+  return a.column_step > 4 && (a.row_step == 4 || rows == 1) && depth <= 16384 && rows <= 16384 &&
+         rows * depth <= 16384;
+}
 
 /// A matrix product, or a box of one.
 struct Product {
@@ -40,12 +40,20 @@ struct Product {
   Index first_packed_column;
   Array<Tile, Mapper::max_tiles> tiles;  ///< The epilogue's.
 
+  /// Whether the output's columns lie one after another, without gaps.
+  [[nodiscard]] bool has_transposed_output() const { return rows > 1 && tiles[0].transposed().runs_on(rows); }
+
   /// Takes the `sums` of a box, whose corner is at `top` and `left`, through the epilogue.
   void finish(const Epilogue& epilogue, const Tile& sums, Index top, Index left, Index down, Index across) const {
     Array<Tile, Mapper::max_tiles> box;
     box[0] = tiles[0].from(top, left);
     box[1] = sums;
     for (Index i = 2; i < epilogue.tile_count; ++i) box[i] = tiles[i].from(top, left);
+    // Where the box has whole rows of a transposed output, only the sums then need a transposition.
+    if (down == rows && has_transposed_output()) {
+      for (Index i = 0; i < epilogue.tile_count; ++i) box[i] = box[i].transposed();
+      std::swap(down, across);
+    }
     epilogue.mapper(box.data(), down, across);
   }
 };

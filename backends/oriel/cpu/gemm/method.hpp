@@ -30,6 +30,7 @@ struct GemmMethod {
   GemmVariant variant;
   bool transposed;
   Index depth_block;
+  bool is_plain;  ///< Whether a product may take the short ways of plain_product.hpp, if its epilogue and steps allow.
 
   static constexpr GemmMethod of(const GemmOutline& outline) {
     const auto variant = static_cast<GemmVariant>(gemm_table(outline).id);
@@ -40,7 +41,11 @@ struct GemmMethod {
     }
     // More rows of B could crowd each other out of the second-level cache too.
     if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, 64, 16);
-    return {variant, outline.transposed, depth_block};
+    const bool has_short_way = variant == GemmVariant::dots
+                                   ? outline.columns <= heap_room.b / outline.depth
+                                   : variant == GemmVariant::small || variant == GemmVariant::blocked;
+    const bool is_plain = has_short_way && outline.has_floats && outline.depth > 0 && outline.depth <= depth_block;
+    return {variant, outline.transposed, depth_block, is_plain};
   }
 };
 

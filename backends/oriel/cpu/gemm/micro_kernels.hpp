@@ -10,7 +10,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 struct Strip {
   const float* a;
   Index a_pitch;
-  Index a_step;  ///< Along K. Only `RaggedTile` takes another than 1.
+  Index a_step;  ///< Along K. Only `RaggedTile` and `SpareColumns` take another than 1.
   Tile b;        ///< For register tiles, its columns are whole panels, within which elements are adjacent.
   Index rows;    ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
   Index depth;
@@ -19,6 +19,7 @@ struct Strip {
   Index earlier_pitch;
   float* to;
   Index to_pitch;
+  Index to_step;  ///< Between columns. Only `DotProducts` reads it: the others take it for 1.
   float scale;
   const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
   Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
@@ -93,6 +94,15 @@ template <Index Rows, Index Vectors>
 #endif
 }
 
+/// For a factor that only one vector takes. With a broadcast of its own, each multiply-add would be a third slower.
+[[gnu::always_inline]] inline void add_multiple(Floats& sum, const float& factor, Floats b) {
+#ifdef ORIEL_SIMD_AVX512
+  asm volatile("vfmadd231ps {%2%{1to16%}, %1, %0|%0, %1, %2%{1to16%}}" : "+v"(sum.native) : "v"(b.native), "m"(factor));
+#else
+  add_product(sum, factor, b);
+#endif
+}
+
 /// On x86, g++ would load a vector again for each of the products that it is `Shared` by.
 template <bool Shared = true>
 [[gnu::always_inline]] inline Floats in_register(Floats value) {
@@ -109,7 +119,7 @@ enum class TileStep : std::uint8_t {
   pairs  ///< Whole vectors too, but the floats of both factors are pairs: see pairs.hpp.
 };
 
-/// For a tile of at most half a vector's columns. Zen 4 takes two turns for a whole vector.
+/// For a tile of at most half a vector's columns.
 inline constexpr TileStep narrowest_step = Floats::lanes == 16 ? TileStep::half_vector : TileStep::vectors;
 
 /// Sums `Rows` rows by `Vectors` vectors in registers, one k after another.
@@ -243,19 +253,6 @@ class RegisterTile {
     }
   }
 
-  /// With a broadcast of its own for each multiply-add, the tile would be a third slower.
-  template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, Index /*panel_step*/,
-                   ElementOfA a) requires(Step == TileStep::vectors && Vectors == 1 && Floats::lanes == 16) {
-    const Floats across = load(static_cast<const T*>(static_cast<const void*>(b)));
-#pragma GCC unroll 12
-    for (Index row = 0; row < Rows; ++row) {
-      asm volatile("vfmadd231ps {%2%{1to16%}, %1, %0|%0, %1, %2%{1to16%}}"
-                   : "+v"(sums[row].native)
-                   : "v"(across.native), "m"(a(row)));
-    }
-  }
-
   template <class ElementOfA>
   static void step(Sums& sums, const std::byte* b, Index panel_step, ElementOfA a) {
     Array<Floats, Vectors> across;
@@ -266,7 +263,8 @@ class RegisterTile {
     }
 #pragma GCC unroll 12
     for (Index row = 0; row < Rows; ++row) {
-      const Floats factor = a(row);
+      const float& element = a(row);
+      [[maybe_unused]] const Floats factor = element;
 #pragma GCC unroll 8
       for (Index i = 0; i < Vectors; ++i) {
         Floats& sum = sums[row * Vectors + i];
@@ -274,78 +272,13 @@ class RegisterTile {
           asm volatile("vdpbf16ps {%2, %1, %0|%0, %1, %2}"
                        : "+v"(sum.native)
                        : "v"(factor.native), "v"(across[i].native));
+        } else if constexpr (Vectors == 1) {
+          add_multiple(sum, element, across[i]);
         } else {
           add_product(sum, factor, across[i]);
         }
       }
     }
-  }
-};
-
-/// For a B whose elements are adjacent along K. Each lane sums its share of K, and the lanes are then folded.
-template <Index Rows, class T>
-class DotProducts {
- public:
-  [[gnu::flatten]] static void multiply(const Strip& strip) {
-    for (Index column = 0; column < strip.columns; column += Floats::lanes) {
-      Array<Square, Rows> shares;
-#pragma GCC unroll 1
-      for (Index first = 0; first < Floats::lanes; first += group) {
-        const Sums sums = sum_group(strip, column + first);
-#pragma GCC unroll 16
-        for (Index i = 0; i < Rows * group; ++i) shares[i / group].data()[first + i % group].native = sums[i].native;
-      }
-#pragma GCC unroll 1
-      for (Index row = 0; row < Rows; ++row) finish_row(strip, row, column, shares[row]);
-    }
-  }
-
- private:
-  /// The columns that are summed together.
-  static constexpr Index group = Rows <= 2 || Floats::register_count > 16 ? 4 : 2;
-  using Sums = Array<Floats, Rows * group>;
-
-  static Sums sum_group(const Strip& strip, Index column) {
-    Sums sums;
-#pragma GCC unroll 16
-    for (Index i = 0; i < Rows * group; ++i) sums[i] = 0.0F;
-    if (column >= strip.columns) return sums;
-    Array<const T*, group> b;
-#pragma GCC unroll 4
-    for (Index i = 0; i < group; ++i) {
-      b[i] = strip.b.transposed().row<const T>(smaller_of(column + i, strip.columns - 1));
-    }
-    const auto step = [&](Index k, auto read) {
-      Array<Floats, group> down;
-#pragma GCC unroll 4
-      for (Index i = 0; i < group; ++i) down[i] = in_register<(Rows > 1)>(read(b[i] + k));
-#pragma GCC unroll 4
-      for (Index row = 0; row < Rows; ++row) {
-        const Floats along = in_register(read(strip.a + row * strip.a_pitch + k));
-#pragma GCC unroll 4
-        for (Index i = 0; i < group; ++i) sums[row * group + i] = Floats::fma(along, down[i], sums[row * group + i]);
-      }
-    };
-    const Index left = strip.depth % Floats::lanes;
-    const Index whole = strip.depth - left;
-    const auto read_whole = [](const auto* from) { return load(from); };
-    if (strip.distant) {
-      // Each column's run is over before the hardware is up to speed on it.
-      for (Index k = 0, ahead = group * strip.b.column_step; k < whole; k += Floats::lanes) {
-        step(k, read_whole);
-#pragma GCC unroll 4
-        for (Index i = 0; i < group; ++i) prefetch<cache_line, 2>(b[i] + k, ahead);
-      }
-    } else {
-      for (Index k = 0; k < whole; k += Floats::lanes) step(k, read_whole);
-    }
-    if (left != 0) step(whole, [left](const auto* from) { return load_first(from, left); });
-    return sums;
-  }
-
-  static void finish_row(const Strip& strip, Index row, Index column, const Square& shares) {
-    Array<Floats, 1> sums{{fold_each(shares, [](Floats x, Floats y) { return x + y; })}};
-    finish_sums<1, 1>(strip, row, column, sums);
   }
 };
 

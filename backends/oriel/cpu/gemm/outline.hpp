@@ -1,7 +1,7 @@
 // Which way round a Gemm is computed, and the facts that then choose its variant.
 #pragma once
 
-#include "oriel/cpu/gemm/geometry.hpp"
+#include "oriel/cpu/gemm/estimate.hpp"
 #include "oriel/cpu/traffic.hpp"
 #include "oriel/fusion/patterns/gemm.hpp"
 
@@ -32,7 +32,10 @@ struct GemmOutline {
   Index b_size;  ///< Of an element.
   bool has_panels;
   bool transposed;
-  bool is_plain = false;  ///< Whether it is a `PlainProduct`, but for its depth and epilogue.
+  bool has_floats;            ///< In both factors.
+  bool is_dense;              ///< Whether all three matrices have floats, and adjacent columns.
+  bool is_estimated = false;  ///< Whether `GemmEstimate` chose its way,
+  bool favours_dots = false;  ///< and which.
 
   /// Below this, folding the lanes of a dot product costs more than its sum.
   static constexpr Index least_dot_depth = 2 * Floats::lanes;
@@ -43,32 +46,42 @@ struct GemmOutline {
     const Index rows = problem.rows() * (folds ? space.inner_extent(2) : 1);
     const Index row_axis = folds && problem.rows() == 1 ? 2 : 1;
     const Index columns = problem.columns();
+    const Index depth = problem.depth;
     const Index a_row_stride = space.inner_stride(GemmProblem::a, row_axis);
+    const Index b_column_stride = space.inner_stride(GemmProblem::b);
+    const auto size = [&](Index operand) { return size_of(space.operands[operand].type); };
+    const bool has_floats = size(GemmProblem::a) == 4 && size(GemmProblem::b) == 4;
+    const bool is_column_major = space.inner_stride(GemmProblem::output, row_axis) == 1;
+    GemmOutline given{rows,
+                      columns,
+                      depth,
+                      problem.b_depth_stride,
+                      b_column_stride,
+                      size(GemmProblem::b),
+                      cpu::has_panels(problem),
+                      false,
+                      has_floats,
+                      has_dense_operands(problem)};
+    GemmOutline turned{columns, rows,       depth, problem.a_depth_stride, a_row_stride, size(GemmProblem::a), false,
+                       true,    has_floats, false};
+    if (given.has_panels) return given;
+
+    if (has_floats && depth > 0 && larger_of(larger_of(rows, columns), depth) <= GemmEstimate::longest_side) {
+      const Index as_given = given.estimate(problem.a_depth_stride == 1, space.inner_stride(GemmProblem::output) == 1);
+      return turned.estimate(problem.b_depth_stride == 1, is_column_major) < as_given ? turned : given;
+    }
+    if (given.has_only_spare_columns()) return given;
     // Vectors run along the columns. So a few columns become rows, and so do those of a column-major output. Short rows
     // of A must then be transposed, which pays only where most lanes would be empty, as with a colour matrix.
-    const bool repays =
-        a_row_stride == 1 || problem.depth >= least_dot_depth || (2 * columns < Floats::lanes && rows >= 256);
-    const bool gains = columns <= few_rows ? rows > columns && repays
-                                           : rows > few_rows && space.inner_stride(GemmProblem::output, row_axis) == 1;
-    const auto size = [&](Index operand) { return size_of(space.operands[operand].type); };
-    const GemmOutline given{rows,
-                            columns,
-                            problem.depth,
-                            problem.b_depth_stride,
-                            space.inner_stride(GemmProblem::b),
-                            size(GemmProblem::b),
-                            cpu::has_panels(problem),
-                            false,
-                            has_plain_operands(problem)};
-    if (given.has_panels || given.has_only_spare_columns()) return given;
-    const Index a_size = size(GemmProblem::a);
-    const GemmOutline turned{columns, rows, problem.depth, problem.a_depth_stride, a_row_stride, a_size, false, true};
+    const bool repays = a_row_stride == 1 || depth >= least_dot_depth || (2 * columns < Floats::lanes && rows >= 256);
+    const bool gains = columns <= few_rows ? rows > columns && repays : rows > few_rows && is_column_major;
     return gains || given.spares_b() || turned.spares_a() || turned.fills_more_lanes() ? turned : given;
   }
 
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth. A B of less than a vector's
   /// columns is slow to transpose.
   [[nodiscard]] constexpr bool suits_dots() const {
+    if (is_estimated) return favours_dots;
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
     if (has_only_spare_columns()) return false;
     if (transposed && fills_more_lanes()) return true;
@@ -76,9 +89,10 @@ struct GemmOutline {
   }
 
   /// Whether B is used from the first-level cache, wherever it lies. Wide panels are read well from the second too, and
-  /// a plain product's short way then gains more than a copy would.
+  /// a plain product's short way then gains more than a copy would. So it does under few rows.
   [[nodiscard]] constexpr bool has_small_b() const {
-    const bool takes_more = is_plain && panel_width >= 64 && rows > 32 && rows <= 2 * panel_width && depth <= 128;
+    if (is_estimated && rows <= few_rows && b_column_stride == 1) return depth * columns <= 65536;
+    const bool takes_more = is_dense && panel_width >= 64 && rows > 32 && rows <= 2 * panel_width && depth <= 128;
     return depth <= (takes_more ? 12288 : 6144) / columns;
   }
 
@@ -94,7 +108,21 @@ struct GemmOutline {
   }
 
  private:
-  static constexpr bool has_plain_operands(const GemmProblem& problem) {
+  /// Chooses between dot products and register tiles, and gives the time that they take.
+  constexpr Index estimate(bool a_lies_along_k, bool output_has_adjacent_columns) {
+    const GemmEstimate times{rows,
+                             columns,
+                             depth,
+                             a_lies_along_k,
+                             b_depth_stride == 1,
+                             b_column_stride == 1 || columns == 1,
+                             output_has_adjacent_columns || columns == 1};
+    is_estimated = true;
+    favours_dots = times.favours_dots();
+    return times.least();
+  }
+
+  static constexpr bool has_dense_operands(const GemmProblem& problem) {
     bool plain = problem.a_depth_stride == 1;
     for (const Index i : {GemmProblem::output, GemmProblem::a, GemmProblem::b}) {
       plain = plain && problem.space.operands[i].type == ElementType::float32 &&
@@ -106,7 +134,7 @@ struct GemmOutline {
   /// Whether `SpareColumns` takes all of it, and is faster than the turned product. Dot products win at greater depths,
   /// and sooner on many rows, which they read in order.
   [[nodiscard]] constexpr bool has_only_spare_columns() const {
-    if (!is_plain || !are_spare_columns(rows, depth, columns)) return false;
+    if (!is_dense || spare_columns(rows, depth, columns) != columns) return false;
     return depth < least_dot_depth || (depth <= columns * Floats::lanes && rows <= (columns == 2 ? 128 : 1024));
   }
 

@@ -94,16 +94,15 @@ class PanelSource {
 
  private:
   [[nodiscard]] bool has_light_transposed_a() const {
-    if (product_.a.column_step <= 4 || product_.a.row_step != 4 || !job_.a_type->is_float()) return false;
+    if (!job_.a_type->is_float() || !is_light_column_major(product_.a, product_.rows, job_.depth)) return false;
     // A ragged tile has at least half of a panel's vectors.
     const bool fills_tiles = divide_up(product_.columns, Floats::lanes) >= geometry.vectors / 2;
-    return product_.columns <= long_row_of_b && job_.depth <= 16384 / product_.rows &&
-           (fills_tiles || product_.rows <= geometry.rows);
+    return product_.columns <= long_row_of_b && (fills_tiles || product_.rows <= geometry.rows);
   }
 
   [[nodiscard]] bool allows_ragged_tiles() const {
-    return product_.columns >= Floats::lanes && product_.b.column_step == 4 && job_.b_type->is_float() &&
-           !is_packed() && job_.method.variant != GemmVariant::dots;
+    return (product_.columns >= Floats::lanes || product_.rows <= geometry.rows) && product_.b.column_step == 4 &&
+           job_.b_type->is_float() && !is_packed() && job_.method.variant != GemmVariant::dots;
   }
 
   [[nodiscard]] bool suits_ragged_tiles() const {

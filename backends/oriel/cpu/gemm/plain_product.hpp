@@ -1,142 +1,175 @@
-// The short ways through a *plain* product: one of floats, with adjacent columns and one block of K, whose sums are
-// only scaled. `BlockedProduct` gives the same bits, but its loops may take longer than a small product's arithmetic.
+// The short way through a *plain* product, one of floats with one block of K, by register tiles.
+// `BlockedProduct` gives the same bits, but its loops may take longer than a small product's arithmetic.
 #pragma once
 
 #include "oriel/cpu/gemm/job.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
+/// Sets what all strips of a plain product share. Clearing the rest would show in a small product's time.
+[[gnu::always_inline]] inline void start_plain_strip(Strip& strip, const Tile& a, const Tile& out, Index depth,
+                                                     float scale) {
+  strip.a_pitch = a.row_step >> 2;
+  strip.a_step = depth > 1 ? a.column_step >> 2 : 1;
+  strip.depth = depth;
+  strip.earlier = nullptr;
+  strip.to_pitch = out.row_step >> 2;
+  strip.to_step = out.column_step >> 2;
+  strip.scale = scale;
+  strip.ahead = nullptr;
+  strip.ahead_bytes = 0;
+  strip.distant = false;
+}
+
+/// Some rows of A, and where their sums go.
+struct Band {
+  const float* a;
+  float* to;
+  Index rows;
+};
+
+/// Multiplies by the last `spare` of the `columns` of `b`.
+inline void multiply_spare_columns(const FactorType& floats, Strip& strip, const Band& band, const Tile& b,
+                                   Index columns, Index spare) {
+  strip.a = band.a;
+  strip.b = b.from(0, columns - spare);
+  strip.to = band.to + columns - spare;
+  strip.rows = band.rows;
+  floats.spare_columns[spare - 1](strip);
+}
+
+inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
+
+/// The same for a product that is otherwise left to `BlockedProduct`. Says how many columns it took.
+inline Index multiply_spare_columns(const FactorType& floats, const Product& product, Index depth, float scale) {
+  const Index spare = spare_columns(product.rows, depth, product.columns);
+  const bool is_dense = product.a.column_step == 4 && product.b.column_step == 4 && product.tiles[0].column_step == 4;
+  // They take a pass of their own over A, which must then stay in a cache.
+  if (spare == 0 || !is_dense || product.rows * depth > heap_room.b) return 0;
+  Strip strip;
+  start_plain_strip(strip, product.a, product.tiles[0], depth, scale);
+  const Band all{product.a.row<const float>(0), product.tiles[0].row<float>(0), product.rows};
+  multiply_spare_columns(floats, strip, all, product.b, product.columns, spare);
+  return spare;
+}
+
+/// A B without adjacent columns is copied first. The sums wait in a buffer if they have an epilogue,
+/// or if the output's columns are not adjacent.
 class PlainProduct {
  public:
-  static bool has_adjacent_columns(const Product& product) {
-    return product.a.column_step == 4 &&
-           (product.columns == 1 || (product.b.column_step == 4 && product.tiles[0].column_step == 4));
+  /// For products with the sizes and steps of `product`. With a null `epilogue`, the sums are only scaled. `room` has
+  /// `stack_room.total()` floats.
+  [[gnu::always_inline]] PlainProduct(const FactorType& floats, const Product& product, Index depth, float scale,
+                                      const Epilogue* epilogue, float* room)
+      : floats_(floats), product_(product), epilogue_(epilogue), room_(room) {
+    const Index columns = product.columns;
+    fits_ = product.a.column_step == 4 || depth == 1 || is_light_column_major(product.a, product.rows, depth);
+    Index used = depth * Floats::lanes;
+    if (!has_adjacent_columns(product.b, columns)) {
+      copy_of_b_ = room + used;
+      used += depth * pitch_of_copy();
+      fits_ = fits_ && used <= stack_room.total();
+    }
+    if (epilogue != nullptr || !has_adjacent_columns(product.tiles[0], columns)) place_sums(used);
+    start_plain_strip(strip_, product.a, sums_ != nullptr ? Tile::of(sums_, columns) : product.tiles[0], depth, scale);
+    divide_columns();
   }
 
-  /// For products with the sizes and steps of `product`. `room` has a vector for each step of K.
-  PlainProduct(const FactorType& floats, const Product& product, Index depth, float scale, float* room)
-      : floats_(floats), product_(product), room_(room) {
-    const Index odd = product.columns & (Floats::lanes - 1);
-    const bool is_spare = are_spare_columns(product.rows, depth, odd);
-    const bool is_half =
-        narrowest_step == TileStep::half_vector && 2 * odd <= Floats::lanes && product.rows >= Floats::lanes;
-    panels_end_ = product.columns & -panel_width;
-    vectors_end_ = odd == 0 || is_spare || is_half ? product.columns - odd : panels_end_;
-    spare_ = is_spare ? odd : 0;
-    const Index rest = product.columns - vectors_end_ - spare_;
-    ragged_ = rest > Floats::lanes ? rest : 0;
-    padded_ = rest - ragged_;
-    strip_.a_step = 1;
-    strip_.a_pitch = product.a.row_step >> 2;
-    strip_.depth = depth;
-    strip_.earlier = nullptr;
-    strip_.to_pitch = product.tiles[0].row_step >> 2;
-    strip_.scale = scale;
-    strip_.ahead = nullptr;
-    strip_.ahead_bytes = 0;
-    strip_.distant = false;
-  }
-
-  /// Whether `run` suits it, if B is small. Under few rows, wider tiles do better on several panels.
-  [[nodiscard]] bool suits() const { return product_.columns <= panel_width || product_.rows > 2 * geometry.rows; }
+  /// Whether `run` can do it.
+  [[nodiscard]] bool fits() const { return fits_; }
 
   void run() {
-    const Tile& b = product_.b;
-    if (padded_ != 0 && std::exchange(copied_, b.at) != b.at)
-      copy_last_panel<float>(room_, b.from(0, vectors_end_), strip_.depth, padded_);
-    // A band of A stays in a cache for all its columns.
-    constexpr Index band = 16 * geometry.rows;
-    for (Index top = 0, bottom = 0; top < product_.rows; top = bottom) {
-      bottom = product_.rows - top < 2 * band ? product_.rows : top + band;
-      const auto multiply = [&](const Tile& part, Index left, Index columns, bool is_ragged) {
-        if (columns != 0) multiply_strips(part, top, bottom, left, columns, is_ragged);
-      };
-      multiply({b.at, b.row_step, 4 * panel_width}, 0, panels_end_, false);
-      multiply(b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
-      multiply(b.from(0, vectors_end_), vectors_end_, ragged_, true);
-      multiply(Tile::of(room_, Floats::lanes), vectors_end_, padded_, false);
-      if (spare_ != 0) multiply_spare_columns(top, bottom);
+    const Tile b = copy_of_b_ != nullptr ? Tile::of(copy_of_b_, pitch_of_copy()) : product_.b;
+    if (std::exchange(copied_, product_.b.at) != product_.b.at) {
+      if (copy_of_b_ != nullptr) copy_tile<4>(b, product_.b, strip_.depth, product_.columns);
+      if (padded_ != 0) copy_last_panel<float>(room_, b.from(0, vectors_end_), strip_.depth, padded_);
+    }
+    for (Index top = 0, rows = 0; top < product_.rows; top += rows) {
+      rows = product_.rows - top < 2 * band_ ? product_.rows - top : band_;
+      const Band band{product_.a.row<const float>(top), sums_ != nullptr ? sums_ : product_.tiles[0].row<float>(top),
+                      rows};
+      multiply(band, {b.at, b.row_step, 4 * panel_width}, 0, panels_end_, false);
+      multiply(band, b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
+      multiply(band, b.from(0, vectors_end_), vectors_end_, ragged_, true);
+      multiply(band, Tile::of(room_, Floats::lanes), vectors_end_, padded_, false);
+      if (spare_ != 0) multiply_spare_columns(floats_, strip_, band, b, product_.columns, spare_);
+      if (sums_ != nullptr) finish(top, rows);
     }
   }
 
-  /// How many of the last columns `SpareColumns` takes.
-  [[nodiscard]] Index spare_columns() const { return spare_; }
-
-  void multiply_spare_columns(Index top, Index bottom) {
-    strip_.b = product_.b.from(0, vectors_end_);
-    strip_.rows = bottom - top;
-    move_to(top, vectors_end_);
-    floats_.spare_columns[spare_ - 1](strip_);
-  }
-
  private:
-  void move_to(Index row, Index column) {
-    strip_.a = product_.a.row<const float>(row);
-    strip_.to = product_.tiles[0].row<float>(row) + column;
+  /// Up to four columns are interleaved fastest without gaps.
+  [[nodiscard]] Index pitch_of_copy() const {
+    return product_.columns <= 4 ? product_.columns : round_up(product_.columns, Floats::lanes);
   }
 
-  void multiply_strips(const Tile& b, Index top, Index bottom, Index left, Index columns, bool is_ragged) {
+  /// The sums have no gaps, so that an epilogue can join their rows.
+  [[gnu::noinline]] void place_sums(Index used) {
+    const Index most_rows = (stack_room.total() - used) / product_.columns;
+    sums_ = room_ + smaller_of(used, stack_room.total());
+    // Short bands let the epilogue's stores overlap the next one's arithmetic. Yet many sums must share its call.
+    constexpr Index unit = 2 * geometry.rows;
+    const Index wanted = larger_of(2 * unit, 2048 / product_.columns / unit * unit);
+    band_ = product_.rows < 2 * wanted || 2 * wanted > most_rows ? product_.rows : wanted;
+    fits_ = fits_ && band_ <= most_rows;
+  }
+
+  void divide_columns() {
+    const Index rows = product_.rows;
+    spare_ = spare_columns(rows, strip_.depth, product_.columns);
+    const Index columns = product_.columns - spare_;
+    const Index odd = columns & (Floats::lanes - 1);
+    // Under few rows, a ragged tile has more vectors than a panel.
+    const bool is_low = rows <= geometry.rows && (odd != 0 || (columns > panel_width && columns % panel_width != 0));
+    const bool is_half = ends_in_half_a_vector(rows, columns) && strip_.depth >= 8;
+    const bool all_ragged = is_low || strip_.a_step != 1;
+    panels_end_ = all_ragged ? 0 : columns & -panel_width;
+    vectors_end_ = !all_ragged && (odd == 0 || is_half) ? columns - odd : panels_end_;
+    const Index rest = columns - vectors_end_;
+    const bool repays_copy = is_half || rows > 4 * geometry.rows;
+    ragged_ = all_ragged || rest > Floats::lanes || !repays_copy ? rest : 0;
+    padded_ = rest - ragged_;
+  }
+
+  [[gnu::always_inline]] void multiply(const Band& band, const Tile& b, Index left, Index columns, bool is_ragged) {
+    if (columns == 0) return;
     StripKernel* const* kernels =
         is_ragged ? floats_.ragged_tiles.data() : floats_.float_tiles_for(smaller_of(columns, panel_width));
     strip_.b = b;
     strip_.columns = columns;
-    for (Index row = top; row < bottom; row += strip_.rows) {
-      const Index height = strip_.take_rows(bottom - row, geometry.rows, /*joins=*/!is_ragged);
-      move_to(row, left);
+    // Joined ragged strips go down the rows before they go across, which far rows of the output would not bear.
+    const bool joins = !is_ragged || columns <= long_row_of_b;
+    for (Index row = 0; row < band.rows; row += strip_.rows) {
+      const Index height = strip_.take_rows(band.rows - row, geometry.rows, joins);
+      strip_.a = band.a + row * strip_.a_pitch;
+      strip_.to = band.to + row * strip_.to_pitch + left;
       kernels[height - 1](strip_);
     }
   }
 
+  [[gnu::noinline]] void finish(Index top, Index rows) const {
+    const Tile sums = Tile::of(sums_, product_.columns);
+    if (epilogue_ == nullptr) return copy_tile<4>(product_.tiles[0].from(top, 0), sums, rows, product_.columns);
+    product_.finish(*epilogue_, sums, top, 0, rows, product_.columns);
+  }
+
   const FactorType& floats_;
   const Product& product_;
-  Index panels_end_;                   // The columns start with whole panels,
-  Index vectors_end_;                  // and whole vectors, which are read where they lie.
-  Index spare_;                        // The rest are so many spare ones,
-  Index ragged_;                       // or so many for `RaggedTile`,
-  Index padded_;                       // or so many that are copied and padded to a vector,
-  float* room_;                        // here.
-  const std::byte* copied_ = nullptr;  // The B that is there.
-  Strip strip_;                        // Clearing it would show in a small product's time.
+  const Epilogue* epilogue_;
+  float* room_;
+  float* copy_of_b_ = nullptr;
+  float* sums_ = nullptr;
+  const std::byte* copied_ = nullptr;  // The B that the copies are of.
+  bool fits_;
+  Index band_ =
+      16 *
+      geometry.rows;  // So many rows of A stay in a cache for all their columns. The last band has up to twice as many.
+  Index spare_;       // The columns end with so many spare ones.
+  Index panels_end_;  // They start with whole panels,
+  Index vectors_end_;  // and whole vectors, which are read where they lie.
+  Index ragged_;       // Between these are so many for `RaggedTile`,
+  Index padded_;       // or so many that are copied to `room_` and padded to a vector.
+  Strip strip_;
 };
-
-/// For a product that has only spare columns, and would be plain but for its epilogue. `room` has `stack_room.total()`
-/// floats.
-inline void multiply_narrow(const GemmJob& job, const Product& product, float* room) {
-  constexpr Index band = 256;
-  Product part;  // Clearing it would show in the time.
-  part.columns = product.columns;
-  part.b = product.b;
-  part.tiles[0] = Tile::of(room, product.columns);
-  for (Index top = 0; top < product.rows; top += part.rows) {
-    part.rows = product.rows - top < 2 * band ? product.rows - top : band;
-    part.a = product.a.from(top, 0);
-    PlainProduct(*job.b_type, part, job.depth, 1.0F, nullptr).multiply_spare_columns(0, part.rows);
-    product.finish(job.epilogue, part.tiles[0], top, 0, part.rows, part.columns);
-  }
-}
-
-/// Computes a problem of floats with a small B on this thread, if it is one plain product. Otherwise it returns false.
-[[gnu::noinline]] inline bool multiply_one_plain(const FactorType& floats, const GemmProblem& problem,
-                                                 const Bindings& bindings) {
-  const Space& space = problem.space;
-  if (space.rank != 3 || space.extents[0] != 1) return false;
-  const auto matrix = [&](Index operand) {
-    const Access& access = space.operands[operand];
-    return Tile{bindings.addresses[operand].host() + 4 * access.origin, 4 * access.strides[1], 4 * access.strides[2]};
-  };
-  Product product;  // Clearing it would show in the time.
-  product.rows = space.extents[1];
-  product.columns = space.extents[2];
-  product.tiles[0] = matrix(GemmProblem::output);
-  product.a = matrix(GemmProblem::a);
-  product.a.column_step = 4 * problem.a_depth_stride;
-  product.b = matrix(GemmProblem::b);
-  product.b.row_step = 4 * problem.b_depth_stride;
-  alignas(cache_line) Array<float, geometry.depth * Floats::lanes> room;
-  PlainProduct plain(floats, product, problem.depth, *bindings.scalars, room.data());
-  if (!PlainProduct::has_adjacent_columns(product) || !plain.suits()) return false;
-  plain.run();
-  return true;
-}
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -11,8 +11,8 @@ constexpr Index ragged_columns(Index rest, Index most) {
   return rest <= most ? rest : smaller_of(most, (rest - Floats::lanes) & -Floats::lanes);
 }
 
-/// Gives the bits of a `RegisterTile`, for any number of columns from one vector's, which it reads where they lie. A
-/// vector that would reach past the last column moves back over the one before it, and computes some sums again.
+/// Gives the bits of a `RegisterTile`, for any number of columns, which it reads where they lie. A vector that would
+/// reach past the last column moves back over the one before it, and computes some sums again. A single one is masked.
 template <Index Rows>
 class RaggedTile {
  public:
@@ -20,12 +20,14 @@ class RaggedTile {
     for (Index left = 0, columns = 0; left < strip.columns; left += columns) {
       columns = ragged_columns(strip.columns - left, most_vectors * lanes);
       const Index vectors = divide_up(columns, lanes);
-      if (vectors <= few_vectors) {
-        multiply_columns<few_vectors>(strip, left, columns);
+      if (vectors == 1) {
+        multiply_rows<1>(strip, left, columns);
+      } else if (vectors <= few_vectors) {
+        multiply_rows<few_vectors>(strip, left, columns);
       } else if (most_vectors == 4 && vectors == 3) {
-        multiply_columns<smaller_of(most_vectors, 3)>(strip, left, columns);
+        multiply_rows<smaller_of(most_vectors, 3)>(strip, left, columns);
       } else {
-        multiply_columns<most_vectors>(strip, left, columns);
+        multiply_rows<most_vectors>(strip, left, columns);
       }
     }
   }
@@ -37,41 +39,60 @@ class RaggedTile {
   static constexpr Index few_vectors = divide_up(most_vectors, 2);
 
   template <Index Vectors>
-  static void multiply_columns(const Strip& strip, Index left, Index columns) {
+  static void multiply_rows(const Strip& strip, Index left, Index columns) {
     Array<Index, Vectors> starts;
-    Array<Floats, Rows * Vectors> sums;
 #pragma GCC unroll 8
-    for (Index i = 0; i < Vectors; ++i) starts[i] = left + smaller_of(i * lanes, columns - lanes);
+    for (Index i = 0; i < Vectors; ++i) starts[i] = left + (i == 0 ? 0 : smaller_of(i * lanes, columns - lanes));
+    Index top = 0;
+    do {
+      multiply_tile(strip, top, starts, Vectors == 1 ? columns : lanes);
+      top += Rows;
+    } while (Rows == geometry.rows && top < strip.rows);
+  }
+
+  /// `filled` lanes of each vector are columns.
+  template <Index Vectors>
+  static void multiply_tile(const Strip& strip, Index top, const Array<Index, Vectors>& starts, Index filled) {
+    Array<Floats, Rows * Vectors> sums;
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
 
     const Index a_pitch = strip.a_pitch;
     const Index a_step = strip.a_step;
     Tile b = strip.b;
+    const float* a = strip.a + top * a_pitch;
 #pragma GCC unroll 2
-    for (const float *a = strip.a, *end = a + strip.depth * a_step; a != end; a += a_step, b.at += b.row_step) {
+    for (const float* end = a + strip.depth * a_step; a != end; a += a_step, b.at += b.row_step) {
       asm volatile("" : "+r"(a), "+r"(b.at));
       Array<Floats, Vectors> across;
 #pragma GCC unroll 8
-      for (Index i = 0; i < Vectors; ++i) across[i] = load(b.row<const float>(0) + starts[i]);
+      for (Index i = 0; i < Vectors; ++i) across[i] = load_up_to(b.row<const float>(0) + starts[i], filled);
 #pragma GCC unroll 8
       for (Index row = 0; row < Rows; ++row) {
-        const Floats factor = a[row * a_pitch];
+        if constexpr (Vectors == 1) {
+          add_multiple(sums[row], a[row * a_pitch], across[0]);
+        } else {
+          const Floats factor = a[row * a_pitch];
 #pragma GCC unroll 8
-        for (Index i = 0; i < Vectors; ++i) add_product(sums[row * Vectors + i], factor, across[i]);
+          for (Index i = 0; i < Vectors; ++i) add_product(sums[row * Vectors + i], factor, across[i]);
+        }
       }
     }
 
     if (strip.earlier != nullptr) {
+      const float* earlier = strip.earlier + top * strip.earlier_pitch;
 #pragma GCC unroll 32
       for (Index i = 0; i < Rows * Vectors; ++i)
-        sums[i] = sums[i] + load(strip.earlier + i / Vectors * strip.earlier_pitch + starts[i % Vectors]);
+        sums[i] = sums[i] + load(earlier + i / Vectors * strip.earlier_pitch + starts[i % Vectors]);
     }
     const Floats scale = strip.scale;
-    float* const to = strip.to;
     const Index pitch = strip.to_pitch;
+    float* to = strip.to + top * pitch;
 #pragma GCC unroll 32
-    for (Index i = 0; i < Rows * Vectors; ++i) store(to + i / Vectors * pitch + starts[i % Vectors], scale * sums[i]);
+    for (Index i = 0; i < Rows * Vectors; ++i) {
+      place_of<Vectors>(i, to, pitch);
+      store_up_to(to + starts[i % Vectors], scale * sums[i], filled);
+    }
   }
 };
 

@@ -5,9 +5,9 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// Gives the bits of a `RegisterTile`, with vectors that run down the rows. It transposes A in registers, a turn's
-/// steps of K at a time, and reads B where it lies. A strip has at least a vector's rows and a turn's depth, and no
-/// earlier sums.
+/// Gives the bits of a `RegisterTile`, with vectors that run down the rows. It reads B where it lies, and a
+/// column-major A too. A row-major one is transposed in registers, a turn's steps of K at a time. A strip has at least
+/// a vector's rows and a turn's depth, and no earlier sums.
 template <Index Columns>
 class SpareColumns {
  public:
@@ -22,6 +22,9 @@ class SpareColumns {
 #pragma GCC unroll 4
       for (Index i = 0; i < Columns; ++i) sums[i] = 0.0F;
       Index left = strip.depth;
+      if (strip.a_step != 1) {
+        for (const Index a_step = strip.a_step; left != 0; --left, a += a_step) add_step(sums, load(a), b);
+      }
       for (; left >= turn_depth; left -= turn_depth, a += turn_depth) add_turn(sums, a, pitch, b, 0);
       if (left != 0) add_turn(sums, a + left - turn_depth, pitch, b, turn_depth - left);
       finish(strip, top, sums);
@@ -43,12 +46,15 @@ class SpareColumns {
     zip_all<1, 4, 2>(down);
 #pragma GCC unroll 4
     for (Index k = 0; k < turn_depth; ++k) {
-      if (k < first) continue;
-      asm("" : "+r"(b.at));
-#pragma GCC unroll 4
-      for (Index i = 0; i < Columns; ++i) sums[i] = Floats::fma(Floats(down[k]), b.row<const float>(0)[i], sums[i]);
-      b.at += b.row_step;
+      if (k >= first) add_step(sums, Floats(down[k]), b);
     }
+  }
+
+  static void add_step(Sums& sums, Floats down, Tile& b) {
+    asm("" : "+r"(b.at));
+#pragma GCC unroll 4
+    for (Index i = 0; i < Columns; ++i) sums[i] = Floats::fma(down, b.row<const float>(0)[i], sums[i]);
+    b.at += b.row_step;
   }
 
   static void finish(const Strip& strip, Index top, const Sums& sums) {
