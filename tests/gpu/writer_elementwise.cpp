@@ -224,7 +224,7 @@ TEMPLATE_TEST_CASE("Packets run across an image's channels, whatever its inputs'
 
 TEMPLATE_TEST_CASE("A packet finds its rows, however many it covers", "[writer]", OpenCL, Gles) {
   const auto& dev = device<TestType>();
-  const Index length = GENERATE(2, 5, 15, 17, 255);
+  const Index length = GENERATE(2, 5, 15, 17, 255, 301);
   CAPTURE(length);
   const Index rows = large / length + 1;
   const auto pitched = random_bits<std::uint8_t>(rows * (length + 1), 11);
@@ -243,6 +243,24 @@ TEMPLATE_TEST_CASE("A packet finds its rows, however many it covers", "[writer]"
   oriel::evaluate(dev, oriel::fuse([](auto x, auto y, auto z) { return x + y - z; }, a.slice(1, 0, length), b, c),
                   memory.slice(0, 3, -1).reshape({rows, length}));
   CHECK(first_difference(oriel::download(dev, memory), expected) == -1);
+}
+
+TEMPLATE_TEST_CASE("Packets run across long odd rows, with a bias along them", "[writer]", OpenCL, Gles) {
+  const auto& dev = device<TestType>();
+  const Index length = GENERATE(333, 1027);
+  const Index skipped = GENERATE(0, 3);
+  CAPTURE(length, skipped);
+  const Index rows = large / length + 1;
+  std::vector<float> values;
+  for (Index i = 0; i < skipped + (rows + 1) * length; ++i) values.push_back(static_cast<float>(i * i % 1009));
+  std::vector<float> sums = values;
+  const Index count = rows * length;
+  for (Index i = 0; i < count; ++i) sums[skipped + i] += values[1 + i % length];
+  auto memory = oriel::upload(dev, converted<half>(values));
+  const auto bias = oriel::upload(dev, converted<half>(values));
+  const auto x = memory.slice(0, skipped, skipped + count).reshape({rows, length});
+  oriel::evaluate(dev, oriel::fuse([](auto a, auto b) { return a + b; }, x, bias.slice(0, 1, 1 + length)), x);
+  CHECK(first_difference(oriel::download(dev, memory), converted<half>(sums)) == -1);
 }
 
 TEMPLATE_TEST_CASE("A map reads channels that lie far apart", "[writer]", OpenCL, Gles) {

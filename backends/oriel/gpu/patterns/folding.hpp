@@ -1,4 +1,4 @@
-// Lets an elementwise program's packets run across short rows, such as an image's channels.
+// Lets an elementwise program's packets run across rows that are not whole packets, such as an image's channels.
 //
 // A *row* is the innermost axis, or a few short ones, and the next axis joins it. An input that does not run evenly
 // along that, as a broadcast one does not, is *folded*: each element of its packet finds its own row.
@@ -24,10 +24,14 @@ class Folding {
     for (; depth < box.rank && box.extents[depth] < 2 * width; ++depth) length *= box.extents[depth];
     if (depth == box.rank || box.extents[depth] > largest_count / length || !box.runs_evenly(0, depth + 1)) return 0;
     if (length < most_packets_in_a_row * width) return depth;
-    // Longer rows gain only if they have one axis, and no packet needs more than two values of a folded input.
+    // Longer rows gain only if they have one axis, and a folded input's packet is two values or two runs. Runs repay
+    // the longest only where they stay in a cache, and no packet is then cut short.
     if (depth > 1) return 0;
+    const bool joins_whole = box.volume(2) == 1 || length * box.extents[1] % width == 0;
     for (Index i = 1; i < box.count; ++i) {
-      if (!box.runs_evenly(i, depth + 1) && !is_one_to_a_row(box, i, depth)) return 0;
+      const PerAxis& strides = box.operands[i].strides;
+      const bool takes_runs = strides[0] == 1 && (length < 48 * width || (strides[1] == 0 && joins_whole));
+      if (!box.runs_evenly(i, 2) && !is_one_to_a_row(box, i, 1) && !takes_runs) return 0;
     }
     return depth;
   }
@@ -56,7 +60,9 @@ class Folding {
 
   [[nodiscard]] bool folds(Index operand) const { return box_ != nullptr && !box_->runs_evenly(operand, depth_ + 1); }
 
-  [[nodiscard]] Region region(Index operand) const { return box_->region(operand, width_); }
+  [[nodiscard]] Region region(Index operand) const {
+    return box_->region(operand, width_, reads_whole_packets(operand) ? Layout::adjacent : Layout::any);
+  }
 
   void declare(Interface& call) const {
     if (box_ == nullptr) return;
@@ -70,6 +76,7 @@ class Folding {
     for (Index i = 0; i < box_->count; ++i) {
       call.depend_on(!folds(i) ? 0U : is_one_to_a_row(*box_, i, depth_) ? 1U : has_equal_rows(i) ? 2U : 3U);
       if (!folds(i)) continue;
+      call.depend_on(reads_whole_packets(i) ? 2U : has_runs(i) ? 1U : 0U);
       const PerAxis& strides = box_->operands[i].strides;
       for (Index axis = 1; axis < depth_; ++axis) call.offset({"step", axis, i}, strides[axis]);
       if (!has_equal_rows(i)) call.offset({"pitch", -1, i}, strides[depth_]);
@@ -90,13 +97,16 @@ class Folding {
                      0, period());
     text += repeated(digits(), 0, period());
     for (Index i = 0; i < box_->count; ++i) {
-      if (folds(i)) text += filled(load(i), {{"x", i}});
+      if (folds(i)) text += filled(has_runs(i) ? load_runs(i) : load(i), {{"x", i}});
     }
     return "{\n" + filled(text, {{"n", divisor}}) + '}';
   }
 
  private:
   static constexpr Index divisor = Walk::divisors;
+
+  /// In rows of this many packets, so few warps meet a row's end that those may take a branch of their own.
+  static constexpr Index seldom_wrapping_packets = 128;
 
   /// Whether a row's length and the sizes of its axes are constants of the program.
   [[nodiscard]] bool has_fixed_length() const { return length_ <= width_; }
@@ -105,6 +115,16 @@ class Folding {
   [[nodiscard]] Index period() const { return smaller_of(length_, width_); }
 
   [[nodiscard]] bool has_equal_rows(Index operand) const { return box_->operands[operand].strides[depth_] == 0; }
+
+  /// Whether a packet is the end of one row's adjacent elements, and perhaps the start of the next row's.
+  [[nodiscard]] bool has_runs(Index operand) const {
+    return depth_ == 1 && !has_fixed_length() && box_->operands[operand].strides[0] == 1;
+  }
+
+  /// Four elements are read one by one as fast.
+  [[nodiscard]] bool reads_whole_packets(Index operand) const {
+    return has_runs(operand) && width_ > 4 && length_ >= seldom_wrapping_packets * width_;
+  }
 
   /// Lines that take `within${i}` apart into `digit<axis>_${i}`. A row of several axes has under 256 elements, so a
   /// 16-bit inverse divides exactly.
@@ -146,6 +166,30 @@ class Folding {
       return filled(element, {{"j", j % period()}, {"down", j / period()}, {"next", j / period() + 1}});
     });
     return text + "raw_x${x}[k] = " + packet + ";\n";
+  }
+
+  [[nodiscard]] std::string load_runs(Index operand) const {
+    const std::string elements = packet_of(width_, size_of(box_->operands[operand].type), [](Index j) {
+      return filled("read_x${x}((left > ${j} ? here : next) + ${j})", {{"j", j}});
+    });
+    const std::string_view singly = "raw_x${x}[k] = ${elements};";
+    const std::string_view mostly_whole = R"(if (left < WIDTH) {
+                                               raw_x${x}[k] = ${elements};
+                                             } else {
+                                               raw_x${x}[k] = peek_x${x}(here, 1, WIDTH);
+                                             })";
+    const bool steps = !has_equal_rows(operand);
+    return filled(R"({
+                       Offset base = counts[k] > 0 ? at_x${x} : first_x${x};
+                       int left = extent${n} - phase;
+                       Offset here = base${to_row} + phase;
+                       Offset next = base${to_next_row} - left;
+                       ${read}
+                     }
+                  )",
+                  {{"to_row", steps ? " + row * pitch_x${x}" : ""},
+                   {"to_next_row", steps ? " + min(row + 1, last_row) * pitch_x${x}" : ""},
+                   {"read", filled(reads_whole_packets(operand) ? mostly_whole : singly, {{"elements", elements}})}});
   }
 
   static bool is_one_to_a_row(const Box& box, Index operand, Index depth) {

@@ -98,10 +98,10 @@ class Packing {
   }
 
   /// The axis on which a transposed input's elements lie closer than on `along`, where packets run, or else `along`.
-  /// Short rows that are not folded need none, as a group holds many of them anyway.
+  /// Short rows that are not folded need none, as a group holds many of them anyway. Nor do long ones that are.
   [[nodiscard]] Index crossing_axis(const Box& box, Index along) const {
     Index closest = along;
-    for (Index i = 1; i < box.count && closest == along && (along != 0 || !has_short_rows(box)); ++i) {
+    for (Index i = 1; i < box.count && closest == along && (along != 0) == has_short_rows(box); ++i) {
       const PerAxis& strides = box.operands[i].strides;
       for (Index axis = along + 1; axis < box.rank; ++axis) {
         if (strides[axis] != 0 && magnitude(strides[axis]) < magnitude(strides[closest])) closest = axis;
