@@ -1,8 +1,8 @@
 // What Stack and Unstack share: many parts, mapped onto the copy pattern a group at a time.
 #pragma once
 
-#include "oriel/fusion/patterns/copy.hpp"
 #include "oriel/kernels/detail/kernel.hpp"
+#include "oriel/kernels/detail/part_group.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail {
 
@@ -23,54 +23,6 @@ struct Slots {
   Index axis;
   Index first;
   Index count;
-};
-
-/// Up to `max_parts` parts whose slots are evenly spaced, on their way to one run of the copy pattern.
-class PartGroup {
- public:
-  [[gnu::noinline]] constexpr PartGroup(const char* kernel, CopyProblem::Direction direction, const Argument& whole,
-                                        Index axis)
-      : kernel_(kernel), direction_(direction), whole_(whole.info), axis_(axis) {
-    addresses_[0] = whole.address;
-  }
-
-  [[nodiscard]] constexpr bool empty() const { return parts_ == 0; }
-  [[nodiscard]] constexpr bool full() const { return parts_ == max_parts; }
-  [[nodiscard]] constexpr const Address* addresses() const { return addresses_.data(); }
-
-  [[gnu::noinline]] constexpr void add(const Argument& part, Index slot) {
-    if (parts_ == 0) first_slot_ = slot;
-    Access& access = accesses_[++parts_];
-    addresses_[parts_] = part.address;
-    spread(access, *part.info, part.info->rank());
-    for (Index axis = part.info->rank(); axis > axis_; --axis) access.strides[axis] = access.strides[axis - 1];
-    access.strides[axis_] = 0;
-  }
-
-  /// The problem for the parts added so far, within `window`. It empties the group, and is good until the next `add`.
-  [[gnu::noinline]] constexpr CopyProblem take(const Window& window) {
-    Shape box = whole_->shape();
-    const Index count = 1 + parts_;
-    spread(accesses_[0], *whole_, box.rank());
-    const Index slot_stride = parts_ > 1 ? accesses_[0].strides[axis_] * window[axis_].step : 0;
-    for (Index axis = 0; axis < box.rank(); ++axis) {
-      narrow(box, accesses_.data(), count, axis, axis == axis_ ? Interval{first_slot_, first_slot_ + 1} : window[axis]);
-    }
-    parts_ = 0;
-    CopyProblem problem{{}, direction_, slot_stride, {}};
-    arrange(problem.space, kernel_, box, {}, accesses_.data(), count);
-    return problem;
-  }
-
- private:
-  const char* kernel_;
-  CopyProblem::Direction direction_;
-  const TensorInfo* whole_;
-  Index axis_;
-  Index parts_ = 0;
-  Index first_slot_ = 0;
-  Array<Access, max_parts + 1> accesses_;
-  Array<Address, max_parts + 1> addresses_;
 };
 
 /// Throws if `part` overlaps `whole`, unless it is exactly its own slot, the first of `slots`. One placed on its own
@@ -156,13 +108,17 @@ class Stacking : public Kernel<typename B::CopyPlan> {
     Index at = 1;
     for (const auto& part : parts) this->signature_.set(at++, info_of(part));
     if (this->frame_.empty()) return;
-    with_first_problem(parts, whole, slots, [&](const CopyProblem& problem) { this->plan_.emplace(device, problem); });
+    with_first_problem(parts, whole, slots, [&](const CopyProblem& problem) {
+      this->plan_.emplace(device, problem);
+      first_group_.emplace(problem, whole.strides()[slots_.axis]);
+    });
   }
 
   void set_first_slot(Index index) {
     Checks checks(name);
     checks.that(parts() == 1 || index == 0, "index {} is for one input, but it was configured for {}", index, parts());
     check_index(checks, index, slots_.count).require();
+    if (first_group_) first_group_->move_by(index - slots_.first);
     slots_.first = index;
   }
 
@@ -170,6 +126,13 @@ class Stacking : public Kernel<typename B::CopyPlan> {
     check_arguments(parts, whole);
     if (chosen) this->frame_.check(*chosen);
     if (this->frame_.empty() || (chosen && chosen->empty())) return;
+    if (!chosen && first_group_ && this->parts() <= max_parts) {
+      Array<Address, max_parts + 1> addresses;
+      addresses[0] = whole.address;
+      Index at = 1;
+      for (const auto& part : parts) addresses[at++] = argument(part, part_name).address;
+      return this->plan_->template run<sizeof(T)>(first_group_->get(), addresses.data());
+    }
     const Window box = chosen ? *chosen : window();
     // The window is within the output already, so only its slots are in doubt.
     if (box[slots_.axis].start < slots_.first || box[slots_.axis].last() >= slots_.first + this->parts())
@@ -257,6 +220,7 @@ class Stacking : public Kernel<typename B::CopyPlan> {
   }
 
   Slots slots_;
+  std::optional<KeptProblem> first_group_;  // Unless there is nothing to copy.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail
