@@ -56,7 +56,7 @@ TEMPLATE_TEST_CASE("a window takes the last row of each product in a batch", "[g
 
 TEST_CASE("the last few columns have the same bits in a window of one row", "[gemm]") {
   constexpr Index rows = 35;
-  const Index depth = GENERATE(4, 7, 29, 150);
+  const Index depth = GENERATE(4, 7, 29, 150, 803);
   const Index columns = GENERATE(1, 2, 3, 4, 17, 34, 67, 100);
   CAPTURE(depth, columns);
   const std::vector<float> values = sevenths((rows + columns) * depth);

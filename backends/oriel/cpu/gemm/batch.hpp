@@ -141,7 +141,25 @@ class GemmBatch {
     }
   }
 
-  [[gnu::noinline]] void run_box(const Box& box) const {
+  [[nodiscard]] Index spare_columns_of(const Box& box) const {
+    return job_.method.has_float_tiles ? spare_columns(box.bottom - box.top, job_.depth, box.right - box.left) : 0;
+  }
+
+  /// Spare columns that `BlockedProduct` would pad take a pass of their own over A, if that stays in a cache.
+  void run_box(Box box) const {
+    const Index columns = box.right - box.left;
+    const Index spare = job_.method.goes_plain(columns) ? 0 : spare_columns_of(box);
+    const bool reads_along_k = (job_.method.transposed ? problem_.b_depth_stride : problem_.a_depth_stride) == 1;
+    if (spare != 0 && spare != columns && reads_along_k && box.end_batch - box.first_batch == 1 &&
+        box.bottom - box.top <= heap_room.b / job_.depth) {
+      Box last = box;
+      last.left = box.right -= spare;
+      multiply_box(last);
+    }
+    multiply_box(box);
+  }
+
+  [[gnu::noinline]] void multiply_box(const Box& box) const {
     PerAxis index{};
     for (Index axis = batch_rank_ - 1, rest = box.first_batch; rest != 0; rest /= problem_.space.extents[axis--]) {
       index[axis] = rest % problem_.space.extents[axis];
@@ -169,15 +187,9 @@ class GemmBatch {
       if (way.fits()) visit_batches(product, box, index, [&] { way.run(); });
       return way.fits();
     };
-    if (job_.method.is_plain) {
-      const GemmVariant variant = job_.method.variant;
-      if (variant == GemmVariant::dots) {
-        if (runs_plain(TypeList<PlainDots>{})) return;
-      } else if (variant == GemmVariant::small || product.columns <= panel_width) {
-        if (runs_plain(TypeList<PlainProduct>{})) return;
-      } else if (scale != nullptr && box.end_batch - box.first_batch == 1) {
-        product.columns -= multiply_spare_columns(*job_.b_type, product, job_.depth, *scale);
-      }
+    if (job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) {
+      const bool has_dots = job_.method.variant == GemmVariant::dots;
+      if (has_dots ? runs_plain(TypeList<PlainDots>{}) : runs_plain(TypeList<PlainProduct>{})) return;
     }
     const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {
       blocks.use(memory, room);

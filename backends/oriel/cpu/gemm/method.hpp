@@ -30,7 +30,13 @@ struct GemmMethod {
   GemmVariant variant;
   bool transposed;
   Index depth_block;
-  bool is_plain;  ///< Whether a product may take the short ways of plain_product.hpp, if its epilogue and steps allow.
+  bool has_float_tiles;  ///< Whether register tiles multiply floats, in the blocks of `tile_depth`.
+  bool is_plain;         ///< Whether it may take the short way of `PlainProduct` or `PlainDots`.
+
+  /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
+  [[nodiscard]] constexpr bool goes_plain(Index columns) const {
+    return is_plain && (variant != GemmVariant::blocked || columns <= panel_width);
+  }
 
   static constexpr GemmMethod of(const GemmOutline& outline) {
     const auto variant = static_cast<GemmVariant>(gemm_table(outline).id);
@@ -41,11 +47,13 @@ struct GemmMethod {
     }
     // More rows of B could crowd each other out of the second-level cache too.
     if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, 64, 16);
-    const bool has_short_way = variant == GemmVariant::dots
-                                   ? outline.columns <= heap_room.b / outline.depth
-                                   : variant == GemmVariant::small || variant == GemmVariant::blocked;
-    const bool is_plain = has_short_way && outline.has_floats && outline.depth > 0 && outline.depth <= depth_block;
-    return {variant, outline.transposed, depth_block, is_plain};
+    const bool has_float_tiles =
+        outline.has_floats && (variant == GemmVariant::small || variant == GemmVariant::blocked);
+    const bool has_near_dots =
+        outline.has_floats && variant == GemmVariant::dots && outline.columns <= heap_room.b / outline.depth;
+    const bool has_one_block = outline.depth > 0 && outline.depth <= depth_block;
+    return {variant, outline.transposed, depth_block, has_float_tiles,
+            has_one_block && (has_float_tiles || has_near_dots)};
   }
 };
 

@@ -21,40 +21,10 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   strip.distant = false;
 }
 
-/// Some rows of A, and where their sums go.
-struct Band {
-  const float* a;
-  float* to;
-  Index rows;
-};
-
-/// Multiplies by the last `spare` of the `columns` of `b`.
-inline void multiply_spare_columns(const FactorType& floats, Strip& strip, const Band& band, const Tile& b,
-                                   Index columns, Index spare) {
-  strip.a = band.a;
-  strip.b = b.from(0, columns - spare);
-  strip.to = band.to + columns - spare;
-  strip.rows = band.rows;
-  floats.spare_columns[spare - 1](strip);
-}
-
 inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
 
-/// The same for a product that is otherwise left to `BlockedProduct`. Says how many columns it took.
-inline Index multiply_spare_columns(const FactorType& floats, const Product& product, Index depth, float scale) {
-  const Index spare = spare_columns(product.rows, depth, product.columns);
-  const bool is_dense = product.a.column_step == 4 && product.b.column_step == 4 && product.tiles[0].column_step == 4;
-  // They take a pass of their own over A, which must then stay in a cache.
-  if (spare == 0 || !is_dense || product.rows * depth > heap_room.b) return 0;
-  Strip strip;
-  start_plain_strip(strip, product.a, product.tiles[0], depth, scale);
-  const Band all{product.a.row<const float>(0), product.tiles[0].row<float>(0), product.rows};
-  multiply_spare_columns(floats, strip, all, product.b, product.columns, spare);
-  return spare;
-}
-
 /// A B without adjacent columns is copied first. The sums wait in a buffer if they have an epilogue,
-/// or if the output's columns are not adjacent.
+/// or if the output's columns are not adjacent. A product of only spare columns may have any depth.
 class PlainProduct {
  public:
   /// For products with the sizes and steps of `product`. With a null `epilogue`, the sums are only scaled. `room` has
@@ -64,7 +34,7 @@ class PlainProduct {
       : floats_(floats), product_(product), epilogue_(epilogue), room_(room) {
     const Index columns = product.columns;
     fits_ = product.a.column_step == 4 || depth == 1 || is_light_column_major(product.a, product.rows, depth);
-    Index used = depth * Floats::lanes;
+    Index used = smaller_of(depth, geometry.depth) * Floats::lanes;
     if (!has_adjacent_columns(product.b, columns)) {
       copy_of_b_ = room + used;
       used += depth * pitch_of_copy();
@@ -92,12 +62,19 @@ class PlainProduct {
       multiply(band, b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
       multiply(band, b.from(0, vectors_end_), vectors_end_, ragged_, true);
       multiply(band, Tile::of(room_, Floats::lanes), vectors_end_, padded_, false);
-      if (spare_ != 0) multiply_spare_columns(floats_, strip_, band, b, product_.columns, spare_);
+      if (spare_ != 0) multiply_spare_columns(band, b);
       if (sums_ != nullptr) finish(top, rows);
     }
   }
 
  private:
+  /// Some rows of A, and where their sums go.
+  struct Band {
+    const float* a;
+    float* to;
+    Index rows;
+  };
+
   /// Up to four columns are interleaved fastest without gaps.
   [[nodiscard]] Index pitch_of_copy() const {
     return product_.columns <= 4 ? product_.columns : round_up(product_.columns, Floats::lanes);
@@ -145,6 +122,15 @@ class PlainProduct {
       strip_.to = band.to + row * strip_.to_pitch + left;
       kernels[height - 1](strip_);
     }
+  }
+
+  void multiply_spare_columns(const Band& band, const Tile& b) {
+    const Index left = product_.columns - spare_;
+    strip_.a = band.a;
+    strip_.b = b.from(0, left);
+    strip_.to = band.to + left;
+    strip_.rows = band.rows;
+    floats_.spare_columns[spare_ - 1](strip_);
   }
 
   [[gnu::noinline]] void finish(Index top, Index rows) const {

@@ -7,27 +7,32 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 /// Gives the bits of a `RegisterTile`, with vectors that run down the rows. It reads B where it lies, and a
 /// column-major A too. A row-major one is transposed in registers, a turn's steps of K at a time. A strip has at least
-/// a vector's rows and a turn's depth, and no earlier sums.
+/// a vector's rows and a turn's depth, and all blocks of K.
 template <Index Columns>
 class SpareColumns {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
+    const Index depth = strip.depth;
+    const Index block = tile_depth(depth);
     const Index pitch = strip.a_pitch;
+    const Index a_step = strip.a_step;
     for (Index done = 0; done < strip.rows; done += lanes) {
       // The last vector moves back over the one before it.
       const Index top = smaller_of(done, strip.rows - lanes);
       const float* a = strip.a + top * pitch;
       Tile b = strip.b;
-      Sums sums;
+      Sums totals{};
+      for (Index rest = depth;;) {
+        Sums sums = sum_block(a, pitch, a_step, b, smaller_of(block, rest));
+        if (rest != depth) [[unlikely]] {
 #pragma GCC unroll 4
-      for (Index i = 0; i < Columns; ++i) sums[i] = 0.0F;
-      Index left = strip.depth;
-      if (strip.a_step != 1) {
-        for (const Index a_step = strip.a_step; left != 0; --left, a += a_step) add_step(sums, load(a), b);
+          for (Index i = 0; i < Columns; ++i) sums[i] = sums[i] + totals[i];
+        }
+        totals = sums;
+        if ((rest -= block) <= 0) [[likely]]
+          break;
       }
-      for (; left >= turn_depth; left -= turn_depth, a += turn_depth) add_turn(sums, a, pitch, b, 0);
-      if (left != 0) add_turn(sums, a + left - turn_depth, pitch, b, turn_depth - left);
-      finish(strip, top, sums);
+      finish(strip, top, totals);
     }
   }
 
@@ -35,6 +40,19 @@ class SpareColumns {
   static constexpr Index lanes = Floats::lanes;
   static_assert(turn_depth == 4, "a turn is 16 bytes of each row");
   using Sums = Array<Floats, Columns>;
+
+  /// Takes `left` steps. After a whole block, `a` and `b` are at the next.
+  static Sums sum_block(const float*& a, Index pitch, Index a_step, Tile& b, Index left) {
+    Sums sums;
+#pragma GCC unroll 4
+    for (Index i = 0; i < Columns; ++i) sums[i] = 0.0F;
+    if (a_step != 1) {
+      for (; left != 0; --left, a += a_step) add_step(sums, load(a), b);
+    }
+    for (; left >= turn_depth; left -= turn_depth, a += turn_depth) add_turn(sums, a, pitch, b, 0);
+    if (left != 0) add_turn(sums, a + left - turn_depth, pitch, b, turn_depth - left);
+    return sums;
+  }
 
   /// Takes the steps from `first` on, and moves `b` past them.
   static void add_turn(Sums& sums, const float* a, Index pitch, Tile& b, Index first) {
