@@ -65,8 +65,8 @@ class MapPlan {
     Index inputs = 0;
     for (Index i = 1; i < space.operand_count; ++i) inputs += smaller_of(bytes_in(space, i), remote_bytes);
     const Traffic traffic = traffic_of(space, addresses, larger_of(output, (output + inputs) / 2), workers_.get());
-    const bool updates_from_memory =
-        traffic == Traffic::distant && space.operand_count == 3 && inputs == 2 * remote_bytes;
+    const bool updates_from_memory = traffic == Traffic::distant && space.operand_count == 3 &&
+                                     2 * smaller_of(bytes_in(space, 1), bytes_in(space, 2)) >= remote_bytes;
     if (updates_from_memory && is_late_zen(core_kind()))
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
