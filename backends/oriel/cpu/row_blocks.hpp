@@ -236,10 +236,16 @@ class RowBlocks {
     }
     const bool runs_straight = direct_ && last_stage() == 0;
     if (traffic_ == Traffic::cached || (runs_straight && !looking_ahead_pays())) return;
-    const Tile input = operands_[job_.outputs];
     const bool more_pieces = first_ + piece_ < length_;
     if (job_.load_tensors > 0 && (more_pieces || row_ + 2 * block_rows_ <= patch_rows_)) {
-      pass.next_from = to_fetch(more_pieces ? input.from(row_, first_ + piece_) : input.from(row_ + block_rows_, 0));
+      const auto next_of = [&](const Tile& input) {
+        return to_fetch(more_pieces ? input.from(row_, first_ + piece_) : input.from(row_ + block_rows_, 0));
+      };
+      const Tile* inputs = &operands_[job_.outputs];
+      pass.next_from = next_of(inputs[0]);
+      // A streamed output leaves its turn to a second input, such as a mask. A norm's stage is too short for two.
+      if (streams() && !direct_ && job_.load_tensors > 1 && inputs[1].row_step != 0 && inputs[1].column_step != 0)
+        pass.next_to = next_of(inputs[1]);
     }
     const bool stores_soon = job_.store != nullptr && traffic_ == Traffic::distant && job_.keeping == Keeping::scratch;
     if (stores_soon && (job_.across || job_.finish != nullptr))

@@ -30,7 +30,7 @@ struct Pass {
   bool padded;           ///< Whether `to` has room for a whole vector at the end of each row.
   bool streaming;
   Tile next_from;  ///< Memory that a last stage prefetches, laid out as the tiles are, or null.
-  Tile next_to;
+  Tile next_to;    ///< More of that: the output, or a second input.
   Drain drain;
 };
 
