@@ -79,10 +79,11 @@ Group thin_rows() {
                                   {12544, 32, 32},
                                   {24, 144, 3136},
                                   {3, 3, 2073600},
-                                  {2, 2048, 100}}) {
+                                  {2, 2048, 100},
+                                  {72, 560, 18}}) {
     group.rows.push_back({gemm, shape});
   }
-  for (const Dimensions& shape : {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}})
+  for (const Dimensions& shape : {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}})
     group.rows.push_back({.work = gemm, .shape = shape, .transposed = true});
   return group;
 }

@@ -105,6 +105,7 @@ Group odd_rows() {
               {.work = softmax, .shape = {500000, 21, 3}, .axis = 1},
               {.work = gelu, .shape = {8191, 4099}, .type = f16},
               {.work = pixel_mul, .shape = {8191, 8000}, .type = u8, .scale = byte_scale, .padding = 3},
+              {.work = pixel_mul, .shape = {100001, 333}, .type = f16, .by_row = true},
               {.work = pixel_mul, .shape = {16777216, 3}, .by_row = true},
               {.work = pixel_mul, .shape = {16777216, 3}, .type = u8, .scale = byte_scale, .by_row = true},
               {.work = stack, .shape = {8191, 4099}, .axis = 0},
