@@ -190,7 +190,7 @@ bool copy_transposed(Tile to, Tile from, Index rows, Index columns, bool prefetc
   constexpr Index side = tile_side<Size>;
   if (rows < side || columns < side) {
     if constexpr (side > 4) {
-      if (smaller_of(rows, columns) > (Size == 4 ? 8 : 4) && copy_channels<Size>(to, from, rows, columns)) return true;
+      if (smaller_of(rows, columns) > 4 && copy_channels<Size>(to, from, rows, columns)) return true;
     }
     if constexpr (Size == 4 && side > 4) return copy_small_squares(to, from, rows, columns);
     return false;
