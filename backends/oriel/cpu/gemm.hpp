@@ -5,7 +5,7 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// Computes a plain problem with a small B on this thread, if it is one product whose sums are only scaled.
+/// Computes a plain problem whose sums are only scaled, on this thread, if it is one product that fits the short way.
 /// Otherwise it returns false. `GemmBatch` would take as long to find the matrices as a small product takes.
 [[gnu::noinline]] inline bool multiply_one_plain(const FactorType& floats, const GemmMethod& method,
                                                  const GemmProblem& problem, const Bindings& bindings) {

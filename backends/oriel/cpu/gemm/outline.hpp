@@ -123,12 +123,12 @@ struct GemmOutline {
   }
 
   static constexpr bool has_dense_operands(const GemmProblem& problem) {
-    bool plain = problem.a_depth_stride == 1;
+    bool dense = problem.a_depth_stride == 1;
     for (const Index i : {GemmProblem::output, GemmProblem::a, GemmProblem::b}) {
-      plain = plain && problem.space.operands[i].type == ElementType::float32 &&
+      dense = dense && problem.space.operands[i].type == ElementType::float32 &&
               (i == GemmProblem::a || problem.space.inner_stride(i) == 1 || problem.columns() == 1);
     }
-    return plain;
+    return dense;
   }
 
   /// Whether `SpareColumns` takes all of it, and is faster than the turned product. Dot products win at greater depths,

@@ -5,7 +5,7 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// For a B that stays in a cache. Its members are those of `PlainProduct`.
+/// For a B that stays in a cache. It is made and used as a `PlainProduct` is.
 class PlainDots {
  public:
   PlainDots(const FactorType& floats, const Product& product, Index depth, float scale, const Epilogue* epilogue,

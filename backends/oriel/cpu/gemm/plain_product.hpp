@@ -23,8 +23,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
 
-/// A B without adjacent columns is copied first. The sums wait in a buffer if they have an epilogue,
-/// or if the output's columns are not adjacent. A product of only spare columns may have any depth.
+/// A B without adjacent columns is copied first. The sums wait in a buffer if they have an epilogue, or if the output's
+/// columns are not adjacent. A product of only spare columns may have any depth.
 class PlainProduct {
  public:
   /// For products with the sizes and steps of `product`. With a null `epilogue`, the sums are only scaled. `room` has
@@ -147,11 +147,11 @@ class PlainProduct {
   float* sums_ = nullptr;
   const std::byte* copied_ = nullptr;  // The B that the copies are of.
   bool fits_;
-  Index band_ =
-      16 *
-      geometry.rows;  // So many rows of A stay in a cache for all their columns. The last band has up to twice as many.
-  Index spare_;       // The columns end with so many spare ones.
-  Index panels_end_;  // They start with whole panels,
+  // So many rows of A stay in a cache for all their columns. The last band has up to twice as many.
+  Index band_ = 16 * geometry.rows;
+
+  Index spare_;        // The columns end with so many spare ones.
+  Index panels_end_;   // They start with whole panels,
   Index vectors_end_;  // and whole vectors, which are read where they lie.
   Index ragged_;       // Between these are so many for `RaggedTile`,
   Index padded_;       // or so many that are copied to `room_` and padded to a vector.
