@@ -69,7 +69,7 @@ class DotProducts {
       // The compiler folds a repeated group only once.
       Square shares;
 #pragma GCC unroll 16
-      for (Index i = 0; i < lanes; ++i) shares.data()[i] = sums[(first + i) % (Rows * group)];
+      for (Index i = 0; i < lanes; ++i) shares[static_cast<std::size_t>(i)] = sums[(first + i) % (Rows * group)];
       store(totals.data() + first, fold_each(shares, [](Floats x, Floats y) { return x + y; }));
     }
     const float scale = strip.scale;

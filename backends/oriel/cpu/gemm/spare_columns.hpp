@@ -29,8 +29,9 @@ class SpareColumns {
           for (Index i = 0; i < Columns; ++i) sums[i] = sums[i] + totals[i];
         }
         totals = sums;
-        if ((rest -= block) <= 0) [[likely]]
+        if ((rest -= block) <= 0) [[likely]] {
           break;
+        }
       }
       finish(strip, top, totals);
     }
