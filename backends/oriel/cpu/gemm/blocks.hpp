@@ -177,6 +177,7 @@ class BlockedProduct {
     strip.to_pitch = stores ? output.row_step / 4 : width_;
     strip.to_step = stores ? output.column_step / 4 : 1;
     strip.distant = is_distant(block);
+    strip.a_is_a_far_run = false;
     strip.scale = stores || (last && moves_sums()) ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;

@@ -25,18 +25,24 @@ struct Strip {
   Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
   Index ahead_step;        ///< and how far it then moves on.
   bool distant;            ///< Whether to prefetch A and the sums, or for dot products, B.
+  bool a_is_a_far_run;     ///< Whether to prefetch A as one run, from `lead_in_a` after each row on.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
   Index take_rows(Index left, Index most, bool joins) {
     // A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
     const Index thin = smaller_of(divide_up(12, geometry.vectors), most);
     if (left < most + thin) return rows = left <= most ? left : (left + 1) / 2;
-    rows = joins ? (left - thin) / geometry.rows * geometry.rows : most;
+    const Index odd = left % geometry.rows;
+    rows = joins ? left - odd - (odd != 0 && odd < thin ? geometry.rows : 0) : most;
     return most;
   }
 };
 
 using StripKernel = void(const Strip&);
+
+/// How many bytes ahead a tile prefetches an A whose rows follow each other in main memory. The hardware loses its way
+/// among the rows that are read together.
+constexpr Index lead_in_a(Index pitch) { return larger_of(4 * pitch * 24, page_bytes); }
 
 /// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden
 /// from it, g++ works out every address first, and spills them.
@@ -132,6 +138,11 @@ class RegisterTile {
       RegisterTile<Rows, side_by_side * Vectors, T>::multiply_rows(strip, 0, 0, panels * panel_width);
       return multiply_rows(strip, 0, panels * panel_width, strip.columns);
     }
+    if constexpr (Rows == geometry.rows && Step == TileStep::vectors && std::same_as<T, float>) {
+      if (strip.a_is_a_far_run && strip.rows > Rows) [[unlikely]] {
+        return RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T>::multiply_far_rows(strip);
+      }
+    }
     Index top = 0;
     if constexpr (Rows == geometry.rows && Vectors == 1) {
       // One strip has too few sums to keep the multipliers busy.
@@ -166,6 +177,13 @@ class RegisterTile {
   static constexpr bool is_tall = Rows == tall_rows;
   static constexpr Index tile_bytes = Vectors * Index{stored_bytes<T>};
 
+  /// A test inside the usual loop would slow that. The last tile moves back over the one before it.
+  [[gnu::flatten, gnu::noinline]] static void multiply_far_rows(const Strip& strip) {
+    for (Index top = 0; top < strip.rows; top += Rows)
+      multiply_rows<true>(strip, smaller_of(top, strip.rows - Rows), 0, strip.columns);
+  }
+
+  template <bool FetchesA = false>
   [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top, Index left, Index right) {
     const Index panel_step = strip.b.column_step;
     const std::byte* panel = strip.b.at + (is_tall ? left * Index{sizeof(T)} : left / panel_width * panel_step);
@@ -211,8 +229,9 @@ class RegisterTile {
           });
         }
 #endif
+        if constexpr (FetchesA) prefetch<4 * turn_depth * Rows, 2>(first, lead_in_a(a_pitch) + 4 * Rows * (a - first));
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
-        if (Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
+        if (!FetchesA && Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1
           for (Index at = 0; at != strip.ahead_bytes; at += cache_line) prefetch<cache_line, 2>(ahead, at);
           ahead += strip.ahead_step;

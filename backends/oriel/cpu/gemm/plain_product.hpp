@@ -19,6 +19,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   strip.ahead = nullptr;
   strip.ahead_bytes = 0;
   strip.distant = false;
+  strip.a_is_a_far_run = false;
 }
 
 inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
@@ -58,6 +59,8 @@ class PlainProduct {
       rows = product_.rows - top < 2 * band_ ? product_.rows - top : band_;
       const Band band{product_.a.row<const float>(top), sums_ != nullptr ? sums_ : product_.tiles[0].row<float>(top),
                       rows};
+      // Only the first pass over a band prefetches.
+      if (rows != product_.rows) strip_.a_is_a_far_run = repays_prefetching_a();
       multiply(band, {b.at, b.row_step, 4 * panel_width}, 0, panels_end_, false);
       multiply(band, b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
       multiply(band, b.from(0, vectors_end_), vectors_end_, ragged_, true);
@@ -74,6 +77,14 @@ class PlainProduct {
     float* to;
     Index rows;
   };
+
+  /// Whether A is one run in main memory, and most of the traffic. The hardware keeps up with the shortest rows.
+  [[nodiscard]] bool repays_prefetching_a() const {
+    const Index depth = strip_.depth;
+    const bool is_a_run = strip_.a_step == 1 && strip_.a_pitch >= depth && strip_.a_pitch <= depth + depth / 8;
+    return is_a_run && product_.rows * depth >= streamed_bytes / 4 &&
+           depth >= (spare_ == product_.columns ? 16 : larger_of(product_.columns, 32));
+  }
 
   /// Up to four columns are interleaved fastest without gaps.
   [[nodiscard]] Index pitch_of_copy() const {
@@ -122,6 +133,7 @@ class PlainProduct {
       strip_.to = band.to + row * strip_.to_pitch + left;
       kernels[height - 1](strip_);
     }
+    strip_.a_is_a_far_run = false;
   }
 
   void multiply_spare_columns(const Band& band, const Tile& b) {
