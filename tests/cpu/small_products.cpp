@@ -1,4 +1,5 @@
-// Products of floats that stay in the caches, in every layout. Each side crosses the sizes at which the loops change.
+// Products of floats with one block of K, in every layout. Each side crosses the sizes at which the loops change.
+#include <limits>
 #include <oriel/cpu.hpp>
 #include <oriel/oriel.hpp>
 #include <vector>
@@ -43,38 +44,97 @@ void for_small_products(float unit, const Check& check) {
   }
 }
 
+void check_whole_numbers(Matrix& a, Matrix& b, Matrix& out) {
+  Matrix scaled = out;
+  Matrix added = out;
+  for (Index row = 0; row < out.shape[0]; ++row) {
+    for (Index column = 0; column < out.shape[1]; ++column) {
+      double sum = 0;
+      for (Index k = 0; k < a.shape[1]; ++k) sum += double{a.at(row, k)} * double{b.at(k, column)};
+      scaled.at(row, column) = static_cast<float>(3 * sum);
+      added.at(row, column) = static_cast<float>(3 * sum - 2 * double{out.at(row, column)});
+    }
+  }
+  oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), out.view(), {.alpha = 3, .beta = -2});
+  REQUIRE(out.values == added.values);
+  oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), {.alpha = 3});
+  REQUIRE(out.values == scaled.values);
+}
+
+void check_windows(Matrix& a, Matrix& b, Matrix& out) {
+  Matrix parts = out;
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
+  kernel.run(a.view(), b.view(), out.view());
+  for (Index row = 0; row < 3 && row < out.shape[0]; ++row) {
+    for (Index column = 0; column < 2 && column < out.shape[1]; ++column) {
+      kernel.run(a.view(), b.view(), parts.view(),
+                 kernel.window().with(0, {row, out.shape[0], 3}).with(1, {column, out.shape[1], 2}));
+    }
+  }
+  REQUIRE(parts.values == out.values);
+}
+
 }  // namespace
 
 TEST_CASE("a small product of whole numbers is exact, and leaves the output's gaps alone", "[gemm]") {
-  for_small_products(1, [](Matrix& a, Matrix& b, Matrix& out) {
-    Matrix scaled = out;
-    Matrix added = out;
-    for (Index row = 0; row < out.shape[0]; ++row) {
-      for (Index column = 0; column < out.shape[1]; ++column) {
-        double sum = 0;
-        for (Index k = 0; k < a.shape[1]; ++k) sum += double{a.at(row, k)} * double{b.at(k, column)};
-        scaled.at(row, column) = static_cast<float>(3 * sum);
-        added.at(row, column) = static_cast<float>(3 * sum - 2 * double{out.at(row, column)});
-      }
-    }
-    oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), out.view(), {.alpha = 3, .beta = -2});
-    REQUIRE(out.values == added.values);
-    oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), {.alpha = 3});
-    REQUIRE(out.values == scaled.values);
-  });
+  for_small_products(1, check_whole_numbers);
 }
 
 TEST_CASE("a small product has the same bits in windows that skip rows and columns", "[gemm]") {
-  for_small_products(1.0F / 7, [](Matrix& a, Matrix& b, Matrix& out) {
-    Matrix parts = out;
-    const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
-    kernel.run(a.view(), b.view(), out.view());
-    for (Index row = 0; row < 3 && row < out.shape[0]; ++row) {
-      for (Index column = 0; column < 2 && column < out.shape[1]; ++column) {
-        kernel.run(a.view(), b.view(), parts.view(),
-                   kernel.window().with(0, {row, out.shape[0], 3}).with(1, {column, out.shape[1], 2}));
-      }
-    }
-    REQUIRE(parts.values == out.values);
-  });
+  for_small_products(1.0F / 7, check_windows);
+}
+
+TEST_CASE("a long product with a side of 5 to 8 is exact, and has the same bits in windows", "[gemm]") {
+  const int layout = GENERATE(range(0, 8));
+  const auto [rows, depth, columns] =
+      GENERATE(table<Index, Index, Index>({{803, 6, 5}, {395, 383, 7}, {401, 384, 8}, {6, 37, 777}}));
+  CAPTURE(layout, rows, depth, columns);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, (layout & 1) != 0, depth % 2, unit);
+    Matrix b(depth, columns, (layout & 2) != 0, 0, unit);
+    Matrix out(rows, columns, (layout & 4) != 0, depth % 2, unit);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}
+
+TEST_CASE("a window of one row of each batch has the bits of the whole product by transposed weights", "[gemm]") {
+  constexpr Index batches = 21;
+  constexpr Index rows = 7;
+  Matrix a(batches * (rows + 1), 40, false, 0, 1.0F / 7);
+  Matrix b(40, 500, true, 0, 1.0F / 7);
+  Matrix whole(batches * rows, 500, false, 0, 1);
+  Matrix parts = whole;
+  // The gap after each batch keeps the batches from joining into one matrix, until a window leaves them one row each.
+  const auto batched_a = a.view().reshape({batches, rows + 1, 40}).slice(1, 0, rows);
+  const auto batched = [&](Matrix& out) { return out.view().reshape({batches, rows, 500}); };
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), batched_a.info(), b.view().info(), batched(whole).info());
+  kernel.run(batched_a, b.view(), batched(whole));
+  for (Index row = 0; row < rows; ++row)
+    kernel.run(batched_a, b.view(), batched(parts), kernel.window().with(1, {row, row + 1, 1}));
+  REQUIRE(parts.values == whole.values);
+}
+
+TEST_CASE("a product whose A is large enough to be prefetched is exact", "[gemm]") {
+  const auto [rows, depth, columns] =
+      GENERATE(table<Index, Index, Index>({{185051, 17, 2}, {95333, 33, 13}, {49157, 64, 24}}));
+  CAPTURE(rows, depth, columns);
+  Matrix a(rows, depth, false, 0, 1);
+  Matrix b(depth, columns, false, 0, 1);
+  Matrix out(rows, columns, false, 1, 1);
+  check_whole_numbers(a, b, out);
+}
+
+TEST_CASE("an infinity at either end of an odd depth reaches its own row of a narrow product, and no other", "[gemm]") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr Index rows = 40;
+  constexpr Index depth = 31;
+  constexpr Index columns = 6;
+  const Index k = GENERATE(0, 30);
+  std::vector<float> a(rows * depth, 1.0F);
+  const std::vector<float> b(depth * columns, 2.0F);
+  std::vector<float> out(rows * columns);
+  a[9 * depth + k] = infinity;
+  oriel::gemm(oriel::Cpu(), oriel::wrap(a.data(), {rows, depth}), oriel::wrap(b.data(), {depth, columns}),
+              oriel::wrap(out.data(), {rows, columns}));
+  for (Index i = 0; i < rows * columns; ++i) REQUIRE(out[i] == (i / columns == 9 ? infinity : 62.0F));
 }

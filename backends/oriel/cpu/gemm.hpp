@@ -29,13 +29,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
     product.a = std::exchange(product.b, product.a.transposed()).transposed();
   }
   alignas(cache_line) Array<float, stack_room.total()> room;
-  if (method.variant == GemmVariant::dots) {
-    PlainDots(floats, product, problem.depth, *bindings.scalars, nullptr, room.data()).run();
-    return true;
-  }
-  PlainProduct plain(floats, product, problem.depth, *bindings.scalars, nullptr, room.data());
-  if (plain.fits()) plain.run();
-  return plain.fits();
+  const auto run = [](auto& way) { way.run(); };
+  return take_plain_way(method, run, floats, product, problem.depth, *bindings.scalars, nullptr, room.data());
 }
 
 class GemmPlan {

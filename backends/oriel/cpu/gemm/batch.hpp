@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
-#include "oriel/cpu/gemm/plain_dots.hpp"
+#include "oriel/cpu/gemm/plain.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -147,6 +147,12 @@ class GemmBatch {
 
   /// Spare columns that `BlockedProduct` would pad take a pass of their own over A, if that stays in a cache.
   void run_box(Box box) const {
+    // A window that turns a batch into rows may give a turned product more columns than `PlainNarrow` takes.
+    while (job_.method.variant == GemmVariant::narrow && box.right - box.left > most_narrow_columns) {
+      Box first = box;
+      first.right = box.left += most_narrow_columns;
+      multiply_box(first);
+    }
     const Index columns = box.right - box.left;
     const Index spare = job_.method.goes_plain(columns) ? 0 : spare_columns_of(box);
     const bool reads_along_k = (job_.method.transposed ? problem_.b_depth_stride : problem_.a_depth_stride) == 1;
@@ -181,15 +187,11 @@ class GemmBatch {
     }
     alignas(cache_line) Array<float, stack_room.total()> stack;
     const float* const scale = job_.epilogue.scale;
-    const auto runs_plain = [&]<class Way>(TypeList<Way> /*way*/) {
-      Way way(*job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
-              scale != nullptr ? nullptr : &job_.epilogue, stack.data());
-      if (way.fits()) visit_batches(product, box, index, [&] { way.run(); });
-      return way.fits();
-    };
-    if (job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) {
-      const bool has_dots = job_.method.variant == GemmVariant::dots;
-      if (has_dots ? runs_plain(TypeList<PlainDots>{}) : runs_plain(TypeList<PlainProduct>{})) return;
+    const auto run_plain = [&](auto& way) { visit_batches(product, box, index, [&] { way.run(); }); };
+    if ((job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) &&
+        take_plain_way(job_.method, run_plain, *job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
+                       scale != nullptr ? nullptr : &job_.epilogue, stack.data())) {
+      return;
     }
     const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {
       blocks.use(memory, room);

@@ -43,11 +43,20 @@ constexpr Index spare_columns(Index rows, Index depth, Index columns) {
   return odd <= most_spare_columns && rows >= Floats::lanes && depth >= turn_depth ? odd : 0;
 }
 
-/// Whether the last columns repay a tile of half a vector. Zen 4 takes two turns for a whole one.
+/// Whether the last columns repay a tile of half a vector. Zen 4 takes two turns for a whole one. After other
+/// columns it is a pass of its own, whose last strips are too low to keep the multipliers busy.
 constexpr bool ends_in_half_a_vector(Index rows, Index columns) {
   const Index odd = columns & (Floats::lanes - 1);
-  return Floats::lanes == 16 && odd != 0 && odd <= 8 && rows >= 2 * geometry.rows;
+  return Floats::lanes == 16 && odd != 0 && odd <= 8 && rows >= (odd == columns ? 2 : 4) * geometry.rows;
 }
+
+/// The most floats of a column-major A that are read where they lie, all of which then stay in a cache.
+inline constexpr Index most_column_major = 16384;
+
+/// Whether `PlainNarrow` is used, the rows that it sums together, and the most columns that it takes.
+inline constexpr bool has_narrow_tile = Floats::lanes == 16;
+inline constexpr Index narrow_tile_rows = 8;
+inline constexpr Index most_narrow_columns = Floats::lanes / 2;
 
 /// Where a panel is wide there is also a taller, narrower tile, which reads less of B for as many products.
 inline constexpr bool has_tall_tile = panel_width >= 64;

@@ -25,10 +25,10 @@ struct GemmJob {
   Epilogue epilogue;
 };
 
-/// Whether `RaggedTile` should read this A of floats down its columns, which then all stay in a cache.
+/// Whether `RaggedTile` should read this A of floats down its columns.
 inline bool is_light_column_major(const Tile& a, Index rows, Index depth) {
-  return a.column_step > 4 && (a.row_step == 4 || rows == 1) && depth <= 16384 && rows <= 16384 &&
-         rows * depth <= 16384;
+  return a.column_step > 4 && (a.row_step == 4 || rows == 1) && larger_of(rows, depth) <= most_column_major &&
+         rows * depth <= most_column_major;
 }
 
 /// A matrix product, or a box of one.

@@ -32,10 +32,9 @@ struct GemmOutline {
   Index b_size;  ///< Of an element.
   bool has_panels;
   bool transposed;
-  bool has_floats;            ///< In both factors.
-  bool is_dense;              ///< Whether all three matrices have floats, and adjacent columns.
-  bool is_estimated = false;  ///< Whether `GemmEstimate` chose its way,
-  bool favours_dots = false;  ///< and which.
+  bool has_floats;                  ///< In both factors.
+  bool is_dense;                    ///< Whether all three matrices have floats, and adjacent columns.
+  GemmWay way = GemmWay::by_rules;  ///< Or the one that `GemmEstimate` chose.
 
   /// Below this, folding the lanes of a dot product costs more than its sum.
   static constexpr Index least_dot_depth = 2 * Floats::lanes;
@@ -66,7 +65,7 @@ struct GemmOutline {
                        true,    has_floats, false};
     if (given.has_panels) return given;
 
-    if (has_floats && depth > 0 && larger_of(larger_of(rows, columns), depth) <= GemmEstimate::longest_side) {
+    if (has_floats && GemmEstimate::covers(rows, columns, depth)) {
       const Index as_given = given.estimate(problem.a_depth_stride == 1, space.inner_stride(GemmProblem::output) == 1);
       return turned.estimate(problem.b_depth_stride == 1, is_column_major) < as_given ? turned : given;
     }
@@ -81,7 +80,7 @@ struct GemmOutline {
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth. A B of less than a vector's
   /// columns is slow to transpose.
   [[nodiscard]] constexpr bool suits_dots() const {
-    if (is_estimated) return favours_dots;
+    if (way != GemmWay::by_rules) return way == GemmWay::dots;
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
     if (has_only_spare_columns()) return false;
     if (transposed && fills_more_lanes()) return true;
@@ -91,7 +90,7 @@ struct GemmOutline {
   /// Whether B is used from the first-level cache, wherever it lies. Wide panels are read well from the second too, and
   /// a plain product's short way then gains more than a copy would. So it does under few rows.
   [[nodiscard]] constexpr bool has_small_b() const {
-    if (is_estimated && rows <= few_rows && b_column_stride == 1) return depth * columns <= 65536;
+    if (way != GemmWay::by_rules && rows <= few_rows && b_column_stride == 1) return depth * columns <= 65536;
     const bool takes_more = is_dense && panel_width >= 64 && rows > 32 && rows <= 2 * panel_width && depth <= 128;
     return depth <= (takes_more ? 12288 : 6144) / columns;
   }
@@ -108,7 +107,7 @@ struct GemmOutline {
   }
 
  private:
-  /// Chooses between dot products and register tiles, and gives the time that they take.
+  /// Chooses the way, and gives the time that it takes.
   constexpr Index estimate(bool a_lies_along_k, bool output_has_adjacent_columns) {
     const GemmEstimate times{rows,
                              columns,
@@ -117,9 +116,9 @@ struct GemmOutline {
                              b_depth_stride == 1,
                              b_column_stride == 1 || columns == 1,
                              output_has_adjacent_columns || columns == 1};
-    is_estimated = true;
-    favours_dots = times.favours_dots();
-    return times.least();
+    const GemmEstimate::Choice best = times.best();
+    way = best.way;
+    return best.time;
   }
 
   static constexpr bool has_dense_operands(const GemmProblem& problem) {
