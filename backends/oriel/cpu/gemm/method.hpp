@@ -46,8 +46,7 @@ struct GemmMethod {
     if (variant == GemmVariant::dots) {
       depth_block = even_block(outline.depth, stack_room.a / (outline.rows == 1 ? 1 : few_rows), 16);
     }
-    // More rows of B could crowd each other out of the second-level cache too.
-    if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, 64, 16);
+    if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, outline.deepest_band(), 16);
     const bool has_float_tiles =
         outline.has_floats && (variant == GemmVariant::small || variant == GemmVariant::blocked);
     const bool has_near_dots =

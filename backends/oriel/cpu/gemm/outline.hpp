@@ -106,6 +106,13 @@ struct GemmOutline {
     return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 
+  /// More rows of B could crowd each other out of the second-level cache. Unless their pitch is a multiple of two
+  /// pages, some more are worth it if they are all, since the sums then need no buffer.
+  [[nodiscard]] constexpr Index deepest_band() const {
+    constexpr Index all = 160;
+    return panel_width >= 64 && b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;
+  }
+
  private:
   /// Chooses the way, and gives the time that it takes.
   constexpr Index estimate(bool a_lies_along_k, bool output_has_adjacent_columns) {
