@@ -148,7 +148,7 @@ class GemmBatch {
   /// Spare columns that `BlockedProduct` would pad take a pass of their own over A, if that stays in a cache.
   void run_box(Box box) const {
     // A window that turns a batch into rows may give a turned product more columns than `PlainNarrow` takes.
-    while (job_.method.variant == GemmVariant::narrow && box.right - box.left > most_narrow_columns) {
+    while (job_.method.is_narrow && box.right - box.left > most_narrow_columns) {
       Box first = box;
       first.right = box.left += most_narrow_columns;
       multiply_box(first);

@@ -7,11 +7,10 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-enum class GemmVariant { packed, narrow, dots, small, wide, bands, blocked };
+enum class GemmVariant { packed, dots, small, wide, bands, blocked };
 
 inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::packed, "packed", [](const GemmOutline& outline) { return outline.has_panels; }),
-    rule(GemmVariant::narrow, "narrow", [](const GemmOutline& outline) { return outline.way == GemmWay::narrow; }),
     rule(GemmVariant::dots, "dots", [](const GemmOutline& outline) { return outline.suits_dots(); }),
     rule(GemmVariant::small, "small", [](const GemmOutline& outline) { return outline.has_small_b(); }),
     rule(GemmVariant::wide, "few_rows",
@@ -33,6 +32,7 @@ struct GemmMethod {
   Index depth_block;
   bool has_float_tiles;  ///< Whether register tiles multiply floats, in the blocks of `tile_depth`.
   bool is_plain;         ///< Whether it may take the short way of `take_plain_way`.
+  bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
   [[nodiscard]] constexpr bool goes_plain(Index columns) const {
@@ -52,8 +52,12 @@ struct GemmMethod {
     const bool has_near_dots =
         outline.has_floats && variant == GemmVariant::dots && outline.columns <= heap_room.b / outline.depth;
     const bool has_one_block = outline.depth > 0 && outline.depth <= depth_block;
-    return {variant, outline.transposed, depth_block, has_float_tiles,
-            has_one_block && (has_float_tiles || has_near_dots || variant == GemmVariant::narrow)};
+    return {variant,
+            outline.transposed,
+            depth_block,
+            has_float_tiles,
+            has_one_block && (has_float_tiles || has_near_dots),
+            outline.way == GemmWay::narrow};
   }
 };
 

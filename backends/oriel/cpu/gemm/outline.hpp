@@ -106,8 +106,8 @@ struct GemmOutline {
     return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 
-  /// More rows of B could crowd each other out of the second-level cache. Unless their pitch is a multiple of two
-  /// pages, some more are worth it if they are all, since the sums then need no buffer.
+  /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that is a
+  /// multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
   [[nodiscard]] constexpr Index deepest_band() const {
     constexpr Index all = 160;
     return panel_width >= 64 && b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;

@@ -16,7 +16,7 @@ template <class Use, class... Arguments>
     return way.fits();
   };
   if constexpr (has_narrow_tile) {
-    if (method.variant == GemmVariant::narrow) return take(TypeList<PlainNarrow>{});
+    if (method.is_narrow) return take(TypeList<PlainNarrow>{});
   }
   return method.variant == GemmVariant::dots ? take(TypeList<PlainDots>{}) : take(TypeList<PlainProduct>{});
 }

@@ -1,4 +1,4 @@
-// The only way through a plain product whose variant is `narrow`.
+// The way through a plain product of a few columns that keeps all lanes busy.
 #pragma once
 
 #include "oriel/cpu/gemm/plain_product.hpp"
