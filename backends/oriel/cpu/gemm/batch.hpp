@@ -145,7 +145,6 @@ class GemmBatch {
     return job_.method.has_float_tiles ? spare_columns(box.bottom - box.top, job_.depth, box.right - box.left) : 0;
   }
 
-  /// Spare columns that `BlockedProduct` would pad take a pass of their own over A, if that stays in a cache.
   void run_box(Box box) const {
     // A window that turns a batch into rows may give a turned product more columns than `PlainNarrow` takes.
     while (job_.method.is_narrow && box.right - box.left > most_narrow_columns) {
@@ -153,6 +152,7 @@ class GemmBatch {
       first.right = box.left += most_narrow_columns;
       multiply_box(first);
     }
+    // Spare columns that `BlockedProduct` would pad take a pass of their own over A, if that stays in a cache.
     const Index columns = box.right - box.left;
     const Index spare = job_.method.goes_plain(columns) ? 0 : spare_columns_of(box);
     const bool reads_along_k = (job_.method.transposed ? problem_.b_depth_stride : problem_.a_depth_stride) == 1;

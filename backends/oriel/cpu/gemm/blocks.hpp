@@ -210,8 +210,7 @@ class BlockedProduct {
   [[nodiscard]] bool moves_sums() const { return job_.epilogue.scale != nullptr; }
 
   void finish(const Tile& sums, Index top, Index left, Index rows, Index columns) const {
-    if (moves_sums()) return copy_tile<4>(product_.tiles[0].from(top, left), sums, rows, columns);
-    product_.finish(job_.epilogue, sums, top, left, rows, columns);
+    product_.deliver(moves_sums() ? nullptr : &job_.epilogue, sums, top, left, rows, columns);
   }
 
   /// Copies a band of A as pairs, and with the first band turns B into pairs. Where the values do not allow it, B is

@@ -1,7 +1,7 @@
 // How long a product of floats takes in each way, if its operands stay in the caches.
 //
 // The unit is one lane of a multiply-add. The factors are fitted to the times of random products in all four layouts,
-// with AVX2 and with AVX-512, on Zen 4 and Zen 5.
+// with AVX-512 on Zen 4 and Zen 5, and with AVX2 on Zen 4.
 #pragma once
 
 #include "oriel/cpu/gemm/geometry.hpp"

@@ -56,6 +56,12 @@ struct Product {
     }
     epilogue.mapper(box.data(), down, across);
   }
+
+  /// The same, but with a null `epilogue` the sums are already scaled, and only move to the output.
+  void deliver(const Epilogue* epilogue, const Tile& sums, Index top, Index left, Index down, Index across) const {
+    if (epilogue == nullptr) return copy_tile<4>(tiles[0].from(top, left), sums, down, across);
+    finish(*epilogue, sums, top, left, down, across);
+  }
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

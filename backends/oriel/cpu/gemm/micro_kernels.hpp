@@ -32,8 +32,8 @@ struct Strip {
     // A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
     const Index thin = smaller_of(divide_up(12, geometry.vectors), most);
     if (left < most + thin) return rows = left <= most ? left : (left + 1) / 2;
-    const Index odd = left % geometry.rows;
-    rows = joins ? left - odd - (odd != 0 && odd < thin ? geometry.rows : 0) : most;
+    const Index joined = left % geometry.rows == 0 ? left : (left - thin) / geometry.rows * geometry.rows;
+    rows = joins ? joined : most;
     return most;
   }
 };

@@ -30,11 +30,7 @@ class PlainNarrow {
     for (Index top = 0, rows = 0; top < product_.rows; top += rows) {
       rows = stores ? product_.rows : smaller_of(product_.rows - top, geometry.depth);
       multiply(product_.a.from(top, 0), stores ? out : buffer, rows);
-      if (epilogue_ != nullptr) {
-        product_.finish(*epilogue_, buffer, top, 0, rows, columns);
-      } else if (!stores) {
-        copy_tile<4>(out.from(top, 0), buffer, rows, columns);
-      }
+      if (!stores) product_.deliver(epilogue_, buffer, top, 0, rows, columns);
     }
   }
 

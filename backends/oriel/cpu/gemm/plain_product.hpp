@@ -146,9 +146,7 @@ class PlainProduct {
   }
 
   [[gnu::noinline]] void finish(Index top, Index rows) const {
-    const Tile sums = Tile::of(sums_, product_.columns);
-    if (epilogue_ == nullptr) return copy_tile<4>(product_.tiles[0].from(top, 0), sums, rows, product_.columns);
-    product_.finish(*epilogue_, sums, top, 0, rows, product_.columns);
+    product_.deliver(epilogue_, Tile::of(sums_, product_.columns), top, 0, rows, product_.columns);
   }
 
   const FactorType& floats_;
