@@ -4,27 +4,14 @@
 #include <oriel/oriel.hpp>
 #include <vector>
 
-#include "support/catch.hpp"
+#include "products.hpp"
 
 using oriel::Index;
+using products::check_whole_numbers;
+using products::check_windows;
+using products::Matrix;
 
 namespace {
-
-/// A matrix with a gap after each row, or after each column if it is `transposed`. The gaps have values too.
-struct Matrix {
-  oriel::Shape shape;
-  oriel::Strides strides;
-  std::vector<float> values;
-
-  Matrix(Index rows, Index columns, bool transposed, Index gap, float unit)
-      : shape{rows, columns}, strides(transposed ? oriel::Strides{1, rows + gap} : oriel::Strides{columns + gap, 1}) {
-    for (Index i = 0; i < (rows + gap) * (columns + gap); ++i)
-      values.push_back(static_cast<float>(i * i % 13 - 6) * unit);
-  }
-
-  float& at(Index row, Index column) { return values[row * strides[0] + column * strides[1]]; }
-  auto view() { return oriel::wrap(values.data(), shape, strides); }
-};
 
 /// Calls `check(a, b, out)` for each layout and size.
 template <class Check>
@@ -42,36 +29,6 @@ void for_small_products(float unit, const Check& check) {
       check(a, b, out);
     }
   }
-}
-
-void check_whole_numbers(Matrix& a, Matrix& b, Matrix& out) {
-  Matrix scaled = out;
-  Matrix added = out;
-  for (Index row = 0; row < out.shape[0]; ++row) {
-    for (Index column = 0; column < out.shape[1]; ++column) {
-      double sum = 0;
-      for (Index k = 0; k < a.shape[1]; ++k) sum += double{a.at(row, k)} * double{b.at(k, column)};
-      scaled.at(row, column) = static_cast<float>(3 * sum);
-      added.at(row, column) = static_cast<float>(3 * sum - 2 * double{out.at(row, column)});
-    }
-  }
-  oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), out.view(), {.alpha = 3, .beta = -2});
-  REQUIRE(out.values == added.values);
-  oriel::gemm(oriel::Cpu(), a.view(), b.view(), out.view(), {.alpha = 3});
-  REQUIRE(out.values == scaled.values);
-}
-
-void check_windows(Matrix& a, Matrix& b, Matrix& out) {
-  Matrix parts = out;
-  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
-  kernel.run(a.view(), b.view(), out.view());
-  for (Index row = 0; row < 3 && row < out.shape[0]; ++row) {
-    for (Index column = 0; column < 2 && column < out.shape[1]; ++column) {
-      kernel.run(a.view(), b.view(), parts.view(),
-                 kernel.window().with(0, {row, out.shape[0], 3}).with(1, {column, out.shape[1], 2}));
-    }
-  }
-  REQUIRE(parts.values == out.values);
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ TEST_CASE("A few rows are right by a deep B whose last vector overlaps the one b
   }
 }
 
-TEST_CASE("Some dozens of rows are right by a wide B that is copied in narrow blocks", "[gemm]") {
+TEST_CASE("Some dozens of rows are right by a wide B that is read a panel at a time", "[gemm]") {
   for (const Instance& instance : instances({Kernel::gemm})) {
     Sample sample(instance, 29);
     for (const Sizes& sizes : {Sizes{7, 45, 1024}, Sizes{19, 403, 277}, Sizes{96, 33, 331}}) {

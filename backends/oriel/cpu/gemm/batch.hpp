@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
+#include "oriel/cpu/gemm/panel_walk.hpp"
 #include "oriel/cpu/gemm/plain.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -187,11 +188,17 @@ class GemmBatch {
     }
     alignas(cache_line) Array<float, stack_room.total()> stack;
     const float* const scale = job_.epilogue.scale;
-    const auto run_plain = [&](auto& way) { visit_batches(product, box, index, [&] { way.run(); }); };
+    const auto run_way = [&](auto& way) { visit_batches(product, box, index, [&] { way.run(); }); };
     if ((job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) &&
-        take_plain_way(job_.method, run_plain, *job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
+        take_plain_way(job_.method, run_way, *job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
                        scale != nullptr ? nullptr : &job_.epilogue, stack.data())) {
       return;
+    }
+    if (PanelWalk::takes(job_, product)) {
+      if (const Scratch scratch; scratch.floats() != nullptr) {
+        const PanelWalk walk(job_, product, scratch.floats());
+        return run_way(walk);
+      }
     }
     const auto run_all = [&](BlockedProduct& blocks, float* memory, const Room& room) {
       blocks.use(memory, room);

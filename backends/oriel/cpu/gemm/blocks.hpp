@@ -25,7 +25,7 @@ class BlockedProduct {
     // A strip of the rows that tall ones leave over would cost what those gain.
     if (has_tall_tile && is_banded() && product.rows % tall_rows == 0) strip_ = tall_rows;
     const Index strip = strip_;
-    narrow_ = (is_banded() && !is_tall()) || copies_narrow_blocks(room);
+    narrow_ = is_banded() && !is_tall();
     width_ = block_width(room);
     height_ = keeps_sums_ && product.rows > strip ? even_block(product.rows, room.sums / width_ / strip * strip, strip)
                                                   : product.rows;
@@ -95,16 +95,6 @@ class BlockedProduct {
 
   /// A tall tile prefetches along the rows of a wide block.
   [[nodiscard]] bool is_tall() const { return has_tall_tile && strip_ == tall_rows; }
-
-  /// Under few strips, a copy of B that waits for memory takes up to a third of the time. The very fewest pass too soon
-  /// to fetch a block from main memory.
-  [[nodiscard]] bool copies_narrow_blocks(const Room& room) const {
-    const bool copies_rows = job_.method.variant == GemmVariant::blocked && b_.copies() && job_.b_type->is_float() &&
-                             product_.b.column_step == 4;
-    const bool keeps_up = product_.rows > 3 * geometry.rows || product_.columns * job_.depth < streamed_bytes / 4;
-    return copies_rows && keeps_up && product_.rows <= most_rows_over_narrow_copies && job_.depth > 32 &&
-           product_.columns >= 4 * narrow_width && narrow_width * job_.method.depth_block <= room.b;
-  }
 
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.

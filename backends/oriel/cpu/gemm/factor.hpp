@@ -58,6 +58,9 @@ template <class T>
 template <Index Rows>
 using KernelsByRows = Array<StripKernel*, Rows>;
 
+/// A kernel of `PanelWalk` for each number of rows, from `least_walking_strip`.
+using WalkingKernels = Array<StripKernel*, geometry.rows + 1 - least_walking_strip>;
+
 struct FactorType {
   Index size;
   void (*gather)(Tile to, Tile from, Index rows, Index columns);
@@ -68,6 +71,8 @@ struct FactorType {
   Array<StripKernel*, most_spare_columns> spare_columns;  ///< The same. For each number of columns, from 1.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
+  WalkingKernels copying_tiles;   ///< On one panel of this type.
+  WalkingKernels fetching_tiles;  ///< On one of floats.
   /// On panels of floats: for half a vector, and then for each number of vectors.
   const KernelsByRows<geometry.rows>* float_tiles;
 
@@ -101,6 +106,15 @@ constexpr KernelsByRows<geometry.rows> tile_kernels() {
   (std::make_integer_sequence<Index, geometry.rows>{});
 }
 
+template <class T, TileDuty Duty>
+constexpr WalkingKernels walking_kernels() {
+  return []<Index... Row>(std::integer_sequence<Index, Row...>) {
+    return WalkingKernels{
+        {RegisterTile<least_walking_strip + Row, geometry.vectors, T>::template multiply_panel<Duty>...}};
+  }
+  (std::make_integer_sequence<Index, WalkingKernels::size()>{});
+}
+
 template <class T>
 constexpr StripKernel* tall_kernel() {
   if constexpr (has_tall_tile) return RegisterTile<tall_rows, 3, T>::multiply_tall;
@@ -129,6 +143,8 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
           only_for_floats<T, SpareColumns>(std::make_integer_sequence<Index, most_spare_columns>{}),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
+          walking_kernels<T, TileDuty::copy>(),
+          walking_kernels<float, TileDuty::next_panel>(),
           float_tile_kernels<Vector...>.data()};
 }
 

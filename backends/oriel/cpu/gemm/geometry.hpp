@@ -69,9 +69,19 @@ inline constexpr Index few_rows = 4;
 /// for a fused multiply-add also widen slowly.
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
-/// Up to this many, B is copied in narrow blocks, each of which prefetches the next. Two such blocks of wide panels
-/// would crowd the second-level cache.
-inline constexpr Index most_rows_over_narrow_copies = panel_width <= 16 ? 16 * geometry.rows : 0;
+/// Under more rows, a copy of a whole block of B costs as little as `PanelWalk` does.
+inline constexpr Index most_walking_rows = panel_width >= 64 ? 96 : 128;
+
+/// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
+constexpr bool fits_walk(Index rows, Index columns) {
+  return rows > few_rows && rows <= most_walking_rows && columns >= 8 * panel_width;
+}
+
+/// Its lowest strip, which is half of the fewest rows that need two.
+inline constexpr Index least_walking_strip = (geometry.rows + 1) / 2;
+
+/// No block of K in the `bands` variant is longer. A narrow panel this deep stays in the first-level cache.
+inline constexpr Index most_band_depth = 192;
 
 /// The size of the fewest even blocks of at most `most` that cover `count`, as a multiple of `unit`, which divides
 /// `most`.

@@ -19,7 +19,7 @@ inline constexpr SelectionTable gemm_table{
          }),
     rule(GemmVariant::bands, "bands",
          [](const GemmOutline& outline) {
-           return outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b();
+           return outline.suits_walk() || (outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b());
          }),
     rule(GemmVariant::blocked, "blocked", otherwise),
 };
@@ -33,6 +33,7 @@ struct GemmMethod {
   bool has_float_tiles;  ///< Whether register tiles multiply floats, in the blocks of `tile_depth`.
   bool is_plain;         ///< Whether it may take the short way of `take_plain_way`.
   bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
+  bool walks;            ///< Whether `PanelWalk` takes the boxes that fit it.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
   [[nodiscard]] constexpr bool goes_plain(Index columns) const {
@@ -57,7 +58,8 @@ struct GemmMethod {
             depth_block,
             has_float_tiles,
             has_one_block && (has_float_tiles || has_near_dots),
-            outline.way == GemmWay::narrow};
+            outline.way == GemmWay::narrow,
+            variant == GemmVariant::bands && outline.suits_walk()};
   }
 };
 

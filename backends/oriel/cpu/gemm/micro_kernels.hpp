@@ -24,6 +24,8 @@ struct Strip {
   const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
   Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
   Index ahead_step;        ///< and how far it then moves on.
+  Index ahead_gap;         ///< See `TileDuty::next_panel`.
+  float* copy;             ///< See `TileDuty::copy`.
   bool distant;            ///< Whether to prefetch A and the sums, or for dot products, B.
   bool a_is_a_far_run;     ///< Whether to prefetch A as one run, from `lead_in_a` after each row on.
 
@@ -125,6 +127,52 @@ enum class TileStep : std::uint8_t {
   pairs  ///< Whole vectors too, but the floats of both factors are pairs: see pairs.hpp.
 };
 
+/// What a register tile does beside its sums.
+enum class TileDuty : std::uint8_t {
+  usual,       ///< What `Strip::ahead_bytes` asks for.
+  far_a,       ///< See `Strip::a_is_a_far_run`.
+  next_panel,  ///< Every two steps prefetch `ahead` and `ahead_gap` after it, and then move on by `ahead_step`.
+  copy         ///< The same, and the panel of B that it reads goes to `Strip::copy`, as floats.
+};
+
+/// The work of `TileDuty::next_panel` and `TileDuty::copy`. For other duties it is none.
+template <TileDuty Duty>
+class PanelDuties {
+ public:
+  explicit PanelDuties(const Strip& strip) {
+    if constexpr (Duty >= TileDuty::next_panel) {
+      ahead_ = strip.ahead;
+      gap_ = strip.ahead_gap;
+      step_ = strip.ahead_step;
+      copy_ = strip.copy;
+    }
+  }
+
+  /// Before step `k` of a turn.
+  void fetch(Index k) {
+    if constexpr (Duty >= TileDuty::next_panel) {
+      prefetch<4 * panel_width, 2>(ahead_, k % 2 * gap_);
+      if (k % 2 != 0) ahead_ += step_;
+      asm volatile("" : "+r"(ahead_));
+    }
+  }
+
+  template <class Row>
+  void keep(const Row& row_of_b) {
+    if constexpr (Duty == TileDuty::copy) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < geometry.vectors; ++i) store(copy_ + i * Floats::lanes, row_of_b[i]);
+      copy_ += panel_width;
+    }
+  }
+
+ private:
+  const std::byte* ahead_ = nullptr;
+  Index gap_ = 0;
+  Index step_ = 0;
+  float* copy_ = nullptr;
+};
+
 /// For a tile of at most half a vector's columns.
 inline constexpr TileStep narrowest_step = Floats::lanes == 16 ? TileStep::half_vector : TileStep::vectors;
 
@@ -156,6 +204,12 @@ class RegisterTile {
     } while (Rows == geometry.rows && top < strip.rows);
   }
 
+  /// For one panel and one strip.
+  template <TileDuty Duty>
+  [[gnu::flatten]] static void multiply_panel(const Strip& strip) {
+    multiply_rows<Duty>(strip, 0, 0, panel_width);
+  }
+
   /// For `tall_rows`, and whole panels of a B that is read where it lies. Tiles of two vectors cover what those of
   /// three cannot.
   [[gnu::flatten]] static void multiply_tall(const Strip& strip) requires(Rows == tall_rows && Vectors == 3) {
@@ -180,17 +234,17 @@ class RegisterTile {
   /// A test inside the usual loop would slow that. The last tile moves back over the one before it.
   [[gnu::flatten, gnu::noinline]] static void multiply_far_rows(const Strip& strip) {
     for (Index top = 0; top < strip.rows; top += Rows)
-      multiply_rows<true>(strip, smaller_of(top, strip.rows - Rows), 0, strip.columns);
+      multiply_rows<TileDuty::far_a>(strip, smaller_of(top, strip.rows - Rows), 0, strip.columns);
   }
 
-  template <bool FetchesA = false>
+  template <TileDuty Duty = TileDuty::usual>
   [[gnu::flatten]] static void multiply_rows(const Strip& strip, Index top, Index left, Index right) {
     const Index panel_step = strip.b.column_step;
     const std::byte* panel = strip.b.at + (is_tall ? left * Index{sizeof(T)} : left / panel_width * panel_step);
     const Index tile_step = is_tall ? tile_bytes : panels_each * panel_step;
     const std::byte* ahead = strip.ahead;
     for (Index column = left; column < right; column += Vectors * Floats::lanes, panel += tile_step) {
-      if (Rows == geometry.rows && strip.distant) fetch_operands(strip, column);
+      if (Rows == geometry.rows && Duty < TileDuty::next_panel && strip.distant) fetch_operands(strip, column);
       Sums sums;
 #pragma GCC unroll 32
       for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
@@ -200,6 +254,7 @@ class RegisterTile {
       const std::byte* b = panel;
       [[maybe_unused]] Index a_step = 4 * a_pitch;
       const Index b_step = strip.b.row_step;
+      PanelDuties<Duty> duties(strip);
       for (const float* end = a + (strip.depth & -turn_depth); a != end; a += turn_depth) {
 #ifdef __aarch64__
         // NEON multiplies by any lane of a register, so one load of a row of A serves all four steps.
@@ -208,7 +263,8 @@ class RegisterTile {
         for (Index row = 0; row < Rows; ++row) along[row] = Floats(vld1q_f32(a + row * a_pitch));
 #pragma GCC unroll 4
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
-          step(sums, b, panel_step, [&](Index row) { return along[row].native[k]; });
+          duties.fetch(k);
+          duties.keep(step(sums, b, panel_step, [&](Index row) { return along[row].native[k]; }));
           // Keeps g++ from loading the next steps' B early, for which it would spill sums.
           asm volatile("");
         }
@@ -223,15 +279,17 @@ class RegisterTile {
           asm volatile("" : "+r"(b));
           // The hardware cannot follow so many rows of B.
           if constexpr (is_tall) prefetch<tile_bytes, 2>(b, 2 * tile_bytes);
-          step(sums, b, panel_step, [&](Index row) -> const float& {
+          duties.fetch(k);
+          duties.keep(step(sums, b, panel_step, [&](Index row) -> const float& {
             if (row % 3 == 0) asm volatile("" : "+r"(bases[row / 3]), "+r"(a_step));
             return static_cast<const float*>(static_cast<const void*>(bases[row / 3] + row % 3 * a_step))[k];
-          });
+          }));
         }
 #endif
-        if constexpr (FetchesA) prefetch<4 * turn_depth * Rows, 2>(first, lead_in_a(a_pitch) + 4 * Rows * (a - first));
+        if constexpr (Duty == TileDuty::far_a)
+          prefetch<4 * turn_depth * Rows, 2>(first, lead_in_a(a_pitch) + 4 * Rows * (a - first));
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
-        if (!FetchesA && Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
+        if (Duty == TileDuty::usual && Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1
           for (Index at = 0; at != strip.ahead_bytes; at += cache_line) prefetch<cache_line, 2>(ahead, at);
           ahead += strip.ahead_step;
@@ -240,7 +298,8 @@ class RegisterTile {
 #pragma GCC unroll 1
       for (const float* end = first + strip.depth; a != end; ++a, b += b_step) {
         const float* down = a;
-        step(sums, b, panel_step, [&](Index row) -> const float& { return *place_of<1>(row, down, a_pitch); });
+        duties.keep(
+            step(sums, b, panel_step, [&](Index row) -> const float& { return *place_of<1>(row, down, a_pitch); }));
       }
       finish_sums<Rows, Vectors>(strip, top, column, sums);
     }
@@ -260,7 +319,7 @@ class RegisterTile {
   }
 
   template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, Index /*panel_step*/,
+  static auto step(Sums& sums, const std::byte* b, Index /*panel_step*/,
                    ElementOfA a) requires(Step == TileStep::half_vector) {
     using Half = Vector<float, Floats::vector_bytes / 2>;
     const auto across = read_unaligned<Half>(b);
@@ -270,10 +329,12 @@ class RegisterTile {
                    : "+v"(sums[row].native)
                    : "v"(across), "m"(a(row)));
     }
+    return across;
   }
 
+  /// Gives the row of B that it read.
   template <class ElementOfA>
-  static void step(Sums& sums, const std::byte* b, Index panel_step, ElementOfA a) {
+  static auto step(Sums& sums, const std::byte* b, Index panel_step, ElementOfA a) {
     Array<Floats, Vectors> across;
 #pragma GCC unroll 8
     for (Index i = 0; i < Vectors; ++i) {
@@ -298,6 +359,7 @@ class RegisterTile {
         }
       }
     }
+    return across;
   }
 };
 

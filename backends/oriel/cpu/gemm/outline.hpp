@@ -97,6 +97,16 @@ struct GemmOutline {
 
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
 
+  /// Whether `PanelWalk` is the faster way. With less of K, each tile's call would cost more than its prefetches gain.
+  [[nodiscard]] constexpr bool suits_walk() const {
+    if (b_column_stride != 1 || !fits_walk(rows, columns) || depth <= 32) return false;
+    const bool is_large = columns > 2 * geometry.b_floats / depth;
+    // Over a B that stays in a cache, a strip or two gain more by the wider tiles of `RaggedTile`.
+    if (panel_width < 64) return is_large || rows > 2 * geometry.rows;
+    // Wide panels have shallow blocks of K, whose sums cost as much as a copy of such a B. Only a copy can have pairs.
+    return (is_large && b_size == 4) || rows <= most_banded_rows();
+  }
+
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
   /// first-level cache if its rows are whole pages apart. Rows that straddle cache lines are slow to copy.
   [[nodiscard]] constexpr Index most_banded_rows() const {
@@ -106,11 +116,12 @@ struct GemmOutline {
     return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 
-  /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that is a
-  /// multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
+  /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that
+  /// is a multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
   [[nodiscard]] constexpr Index deepest_band() const {
+    if (panel_width < 64) return suits_walk() ? most_band_depth : 64;
     constexpr Index all = 160;
-    return panel_width >= 64 && b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;
+    return b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;
   }
 
  private:

@@ -1,0 +1,153 @@
+// One thread's product of a few strips of A and a B with long rows, a panel of B at a time.
+#pragma once
+
+#include "oriel/cpu/gemm/job.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// Every strip passes over a panel while that is in the first-level cache. The first reads it where it lies, and the
+/// last two prefetch the next one, so no pass over B only waits for memory. It gives the bits of `BlockedProduct`.
+///
+/// All panels are whole: the first and the last may move inwards, over their neighbours. Each keeps its own sums.
+class PanelWalk {
+ public:
+  /// A window may have other sizes and steps than the product that chose the variant.
+  static bool takes(const GemmJob& job, const Product& product) {
+    return job.method.walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns);
+  }
+
+  /// For products with the sizes and steps of `product`. `memory` has `heap_room`.
+  PanelWalk(const GemmJob& job, const Product& product, float* memory)
+      : job_(job),
+        product_(product),
+        strips_(divide_up(product.rows, geometry.rows)),
+        shift_(shift_to_lines()),
+        panels_(divide_up(product.columns + shift_, panel_width)),
+        blocks_(divide_up(panels_, larger_of(near_sums / product.rows, least_block_width) / panel_width)),
+        pitch_(divide_up(panels_, blocks_) * panel_width),
+        stores_(job.epilogue.scale != nullptr && product.tiles[0].column_step == 4),
+        copies_(copies_panels()),
+        a_room_(memory),
+        panel_room_(memory + heap_room.a),
+        sums_(panel_room_ + heap_room.b) {}
+
+  void run() const {
+    for (Index block = 1, first = 0; block <= blocks_; ++block) {
+      const Index end = boundary(panels_, 1, block, blocks_);
+      for (Index front = 0; front < job_.depth; front += job_.method.depth_block) multiply(first, end, front);
+      if (!stores_) finish(column_of(first), end == panels_ ? product_.columns : column_of(end));
+      first = end;
+    }
+  }
+
+ private:
+  /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
+  static constexpr Index near_sums = heap_room.b / 4;
+  static constexpr Index least_block_width = 256;
+  static_assert(least_block_width >= 4 * panel_width, "a panel that moves needs its neighbour in its own block");
+  static_assert(most_walking_rows * most_band_depth <= heap_room.a && panel_width * most_band_depth <= heap_room.b &&
+                most_walking_rows * least_block_width <= heap_room.sums);
+
+  /// How far the panels move to the left so as not to straddle cache lines. That may take one more of them.
+  [[nodiscard]] Index shift_to_lines() const {
+    const Index size = job_.b_type->size;
+    if (product_.b.row_step % smaller_of(panel_width * size, cache_line) != 0) return 0;
+    const Index shift =
+        -(bytes_to_boundary(product_.b.at, cache_line) / size) & (smaller_of(panel_width, cache_line / size) - 1);
+    const bool is_free = shift <= (-product_.columns & (panel_width - 1));
+    return is_free || product_.columns >= 16 * panel_width ? shift : 0;
+  }
+
+  /// Whether the first strip leaves a copy for the others. That costs about as much as two more rows of A. It pays
+  /// under many strips, where loads would straddle lines, or where a panel's rows would share a few sets of the cache.
+  [[nodiscard]] bool copies_panels() const {
+    if (!job_.b_type->is_float()) return true;
+    const Tile& b = product_.b;
+    const Index misalignment = (bytes_to_boundary(b.at, cache_line) + 4 * shift_) | b.row_step;
+    return strips_ > 1 &&
+           (strips_ > 8 || misalignment % Floats::vector_bytes != 0 || b.row_step % (8 * cache_line) == 0);
+  }
+
+  [[nodiscard]] Index column_of(Index panel) const {
+    return larger_of(smaller_of(panel * panel_width - shift_, product_.columns - panel_width), 0);
+  }
+
+  /// A block of A, as adjacent floats.
+  [[nodiscard]] Tile a_from(Index front, Index depth) const {
+    const Tile a = product_.a.from(0, front);
+    if (job_.a_type->is_float() && a.column_step == 4) return a;
+    const Tile copy = Tile::of(a_room_, job_.method.depth_block);
+    job_.a_type->gather(copy, a, product_.rows, depth);
+    return copy;
+  }
+
+  /// The panels from `first` to `end`, over one block of K.
+  void multiply(Index first, Index end, Index front) const {
+    const Index depth = smaller_of(job_.method.depth_block, job_.depth - front);
+    const bool is_last = front + depth == job_.depth;
+    const Index left = column_of(first);
+    const Tile a = a_from(front, depth);
+    const Tile b = product_.b.from(front, 0);
+    const Tile to = is_last && stores_ ? product_.tiles[0].from(0, left) : Tile::of(sums_, pitch_);
+    const Tile following = is_last ? product_.b.from(0, column_of(end)) : b.from(depth, left);
+    Strip strip;  // Clearing it would show in a small product's time.
+    strip.a_pitch = a.row_step / 4;
+    strip.depth = depth;
+    strip.columns = panel_width;
+    strip.earlier_pitch = pitch_;
+    strip.to_pitch = to.row_step / 4;
+    strip.scale = is_last && job_.epilogue.scale != nullptr ? *job_.epilogue.scale : 1.0F;
+    strip.copy = panel_room_;
+    for (Index panel = first; panel < end; ++panel) {
+      const Index own = (panel - first) * panel_width;
+      strip.a = a.row<const float>(0);
+      strip.b = b.from(0, column_of(panel));
+      strip.earlier = front != 0 ? sums_ + own : nullptr;
+      strip.to = to.row<float>(0) + (is_last ? column_of(panel) - left : own);
+      pass_over_panel(strip, panel + 1 < end ? b.from(0, column_of(panel + 1)) : following);
+    }
+  }
+
+  /// `strip` starts at the top. The strips are as even as can be, and each of two prefetches half of the `next` panel.
+  void pass_over_panel(Strip& strip, const Tile& next) const {
+    const Index half = divide_up(strip.depth, 2) * next.row_step;
+    // Where a panel straddles lines, the one before it has fetched the first.
+    const std::byte* ahead = next.at + smaller_of(panel_width * next.column_step, cache_line) - 1;
+    strip.ahead_gap = strips_ == 1 ? half : 0;
+    for (Index i = 0; i < strips_; ++i) {
+      const Index rows = lowest_ + (i < higher_ ? 1 : 0);
+      const bool fetches = i + 2 >= strips_;
+      const bool copies = i == 0 && copies_;
+      strip.ahead = fetches ? ahead : Tile::of(panel_room_, 0).at;
+      strip.ahead_step = fetches ? next.row_step : 0;
+      (copies ? job_.b_type->copying_tiles : job_.b_type->fetching_tiles)[rows - least_walking_strip](strip);
+      if (copies) strip.b = Tile::of(panel_room_, panel_width);
+      if (fetches) ahead += half;
+      if (strip.earlier != nullptr) strip.earlier += rows * pitch_;
+      strip.a += rows * strip.a_pitch;
+      strip.to += rows * strip.to_pitch;
+    }
+  }
+
+  void finish(Index left, Index right) const {
+    const Epilogue* const epilogue = job_.epilogue.scale != nullptr ? nullptr : &job_.epilogue;
+    product_.deliver(epilogue, Tile::of(sums_, pitch_), 0, left, product_.rows, right - left);
+  }
+
+  const GemmJob& job_;
+  const Product& product_;
+  Index strips_;
+  Index lowest_ = product_.rows / strips_;  // A strip's rows,
+  Index higher_ = product_.rows % strips_;  // and how many have one more.
+  Index shift_;
+  Index panels_;
+  Index blocks_;  // Of panels, each of which goes through all of K before the next.
+  Index pitch_;   // Of the sums.
+  bool stores_;   // Whether the kernels write the output themselves.
+  bool copies_;
+  float* a_room_;
+  float* panel_room_;
+  float* sums_;
+};
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu

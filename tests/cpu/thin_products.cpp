@@ -1,0 +1,77 @@
+// Products of some rows and a wide, deep B, which is read a panel at a time where it lies.
+#include <oriel/cpu.hpp>
+#include <oriel/oriel.hpp>
+#include <vector>
+
+#include "products.hpp"
+
+using oriel::Index;
+using products::check_whole_numbers;
+using products::check_windows;
+using products::Matrix;
+
+TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]") {
+  // Every height of strip, one and several blocks of K and of columns, and rows of B that are whole lines or not.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
+      {{5, 523, 512}, {6, 386, 700}, {7, 257, 1040}, {13, 33, 531}, {16, 50, 2049}, {29, 195, 1024}, {59, 65, 4050}}));
+  const bool transposed = GENERATE(false, true);
+  CAPTURE(rows, depth, columns, transposed);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, transposed, depth % 2, unit);
+    Matrix b(depth, columns, false, 0, unit);
+    Matrix out(rows, columns, false, 3, unit);
+    const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
+    REQUIRE(kernel.variant() == "bands");
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}
+
+TEST_CASE("a thin product is exact wherever the rows of B start in their cache lines", "[gemm]") {
+  const Index skipped = GENERATE(range(0, 16));
+  const Index columns = GENERATE(517, 1024, 1039);
+  CAPTURE(skipped, columns);
+  Matrix a(19, 37, false, 0, 1);
+  Matrix b(37, columns, false, -columns & 15, 1, skipped);
+  Matrix out(19, columns, false, 1, 1);
+  check_whole_numbers(a, b, out);
+}
+
+TEST_CASE("a thin product has the same bits in two ranges of columns, and on three threads", "[gemm]") {
+  constexpr Index rows = 21;
+  constexpr Index columns = 2080;
+  const Index cut = GENERATE(3, 1029);
+  Matrix a(rows, 201, false, 0, 1.0F / 7);
+  Matrix b(201, columns, false, 0, 1.0F / 7);
+  Matrix whole(rows, columns, false, 0, 1);
+  Matrix parts = whole;
+  oriel::gemm(oriel::Cpu({.threads = 3}), a.view(), b.view(), whole.view());
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), parts.view().info());
+  kernel.run(a.view(), b.view(), parts.view(), kernel.window().with(1, {cut, columns}));
+  kernel.run(a.view(), b.view(), parts.view(), kernel.window().with(1, {0, cut}));
+  REQUIRE(parts.values == whole.values);
+}
+
+TEMPLATE_TEST_CASE("a thin product of 16-bit factors is exact", "[gemm]", oriel::half, oriel::bfloat16) {
+  const auto [rows, depth, columns] =
+      GENERATE(table<Index, Index, Index>({{5, 259, 1056}, {9, 510, 515}, {22, 35, 1088}}));
+  const Index skipped = GENERATE(0, 5, 24);
+  CAPTURE(rows, depth, columns, skipped);
+  std::vector<TestType> values;
+  for (Index i = 0; i < skipped + (rows + columns) * depth; ++i)
+    values.emplace_back(static_cast<float>(i * i % 13 - 6));
+  const TestType* const a = values.data() + skipped;
+  const TestType* const b = a + rows * depth;
+  std::vector<float> expected;
+  for (Index i = 0; i < rows * columns; ++i) {
+    double sum = 0;
+    for (Index k = 0; k < depth; ++k) {
+      sum += double{static_cast<float>(a[i / columns * depth + k])} *
+             double{static_cast<float>(b[k * columns + i % columns])};
+    }
+    expected.push_back(static_cast<float>(sum));
+  }
+  std::vector<float> out(expected.size(), -1);
+  oriel::gemm(oriel::Cpu(), oriel::wrap(a, {rows, depth}), oriel::wrap(b, {depth, columns}),
+              oriel::wrap(out.data(), {rows, columns}));
+  REQUIRE(out == expected);
+}
