@@ -82,10 +82,12 @@ Group thin_rows() {
                                   {2, 2048, 100},
                                   {72, 560, 18},
                                   {332, 64, 6},
-                                  {400000, 64, 16}}) {
+                                  {400000, 64, 16},
+                                  {12, 3000, 3001}}) {
     group.rows.push_back({gemm, shape});
   }
-  for (const Dimensions& shape : {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}})
+  for (const Dimensions& shape :
+       {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}, {16, 64, 4000}})
     group.rows.push_back({.work = gemm, .shape = shape, .transposed = true});
   return group;
 }

@@ -1,4 +1,4 @@
-// Products of some rows and a wide, deep B, which is read a panel at a time where it lies.
+// Products with one short side and one long one.
 #include <oriel/cpu.hpp>
 #include <oriel/oriel.hpp>
 #include <vector>
@@ -13,7 +13,7 @@ using products::Matrix;
 TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]") {
   // Every height of strip, one and several blocks of K and of columns, and rows of B that are whole lines or not.
   const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
-      {{5, 523, 512}, {6, 386, 700}, {7, 257, 1040}, {13, 33, 531}, {16, 50, 2049}, {29, 195, 1024}, {59, 65, 4050}}));
+      {{5, 523, 512}, {6, 386, 1400}, {7, 257, 1040}, {13, 33, 531}, {16, 50, 2049}, {29, 195, 3072}, {47, 65, 4050}}));
   const bool transposed = GENERATE(false, true);
   CAPTURE(rows, depth, columns, transposed);
   for (const float unit : {1.0F, 1.0F / 7}) {
@@ -29,9 +29,11 @@ TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]")
 TEST_CASE("a thin product is exact wherever the rows of B start in their cache lines", "[gemm]") {
   const Index skipped = GENERATE(range(0, 16));
   const Index columns = GENERATE(517, 1024, 1039);
+  // Wide panels take only a B that is larger than the second-level cache.
+  const Index depth = 270000 / columns;
   CAPTURE(skipped, columns);
-  Matrix a(19, 37, false, 0, 1);
-  Matrix b(37, columns, false, -columns & 15, 1, skipped);
+  Matrix a(19, depth, false, 0, 1);
+  Matrix b(depth, columns, false, -columns & 15, 1, skipped);
   Matrix out(19, columns, false, 1, 1);
   check_whole_numbers(a, b, out);
 }
@@ -74,4 +76,25 @@ TEMPLATE_TEST_CASE("a thin product of 16-bit factors is exact", "[gemm]", oriel:
   oriel::gemm(oriel::Cpu(), oriel::wrap(a, {rows, depth}), oriel::wrap(b, {depth, columns}),
               oriel::wrap(out.data(), {rows, columns}));
   REQUIRE(out == expected);
+}
+
+TEST_CASE("a long product with a shallow factor is exact in every layout, and has the same bits in windows", "[gemm]") {
+  // B is transposed a panel at a time, or spared that. A column-major A is read where it lies, or spared its copy.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{11, 3, 2101},
+                                                                           {11, 5, 1301},
+                                                                           {19, 127, 531},
+                                                                           {16, 64, 1103},
+                                                                           {3, 16, 1024},
+                                                                           {6007, 3, 16},
+                                                                           {1031, 20, 41},
+                                                                           {2304, 9, 131},
+                                                                           {1103, 101, 40}}));
+  const int layout = GENERATE(range(0, 8));
+  CAPTURE(rows, depth, columns, layout);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, (layout & 1) != 0, 0, unit);
+    Matrix b(depth, columns, (layout & 2) != 0, 0, unit);
+    Matrix out(rows, columns, (layout & 4) != 0, 1, unit);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
 }

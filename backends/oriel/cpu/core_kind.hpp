@@ -36,6 +36,7 @@ enum class CoreKind : std::uint8_t {
   return CoreKind::common;
 }
 
+constexpr bool is_zen(CoreKind core) { return core >= CoreKind::zen; }
 constexpr bool is_early_zen(CoreKind core) { return core == CoreKind::zen || core == CoreKind::zen4; }
 constexpr bool is_late_zen(CoreKind core) { return core == CoreKind::zen4 || core == CoreKind::zen5; }
 

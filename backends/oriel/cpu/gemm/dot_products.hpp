@@ -1,7 +1,7 @@
 // A Gemm's innermost loop for a B whose elements are adjacent along K.
 #pragma once
 
-#include "oriel/cpu/gemm/micro_kernels.hpp"
+#include "oriel/cpu/gemm/strip.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

@@ -2,61 +2,13 @@
 #pragma once
 
 #include "oriel/cpu/gemm/dot_products.hpp"
+#include "oriel/cpu/gemm/panel_copies.hpp"
 #include "oriel/cpu/gemm/ragged_tile.hpp"
+#include "oriel/cpu/gemm/register_tile.hpp"
 #include "oriel/cpu/gemm/spare_columns.hpp"
 #include "oriel/cpu/gemm/sweep.hpp"
-#include "oriel/cpu/mapper.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
-
-/// Copies a tile of any layout to floats.
-template <class T>
-void gather_floats(Tile to, Tile from, Index rows, Index columns) {
-  if constexpr (std::same_as<T, float>) {
-    copy_tile<4>(to, from, rows, columns);
-  } else {
-    const TensorLeaf<T> conversion;
-    const Array<Tile, 2> tiles{{to, from}};
-    Mapper::of<float>(conversion, nullptr)(tiles.data(), rows, columns);
-  }
-}
-
-/// A panel that is as many vectors wide as it needs, and padded with zeros.
-template <class T>
-[[gnu::flatten]] void copy_last_panel(float* to, Tile from, Index depth, Index columns) {
-  const Index pitch = round_up(columns, Floats::lanes);
-  const Index whole = columns & -Floats::lanes;
-  for (Index k = 0; k < depth && columns != 0; ++k, to += pitch, from.at += from.row_step) {
-    const T* row = from.row<const T>(0);
-    for (Index column = 0; column < whole; column += Floats::lanes) store(to + column, load(row + column));
-    if (whole != columns) store(to + whole, load_first(row + whole, columns - whole));
-  }
-}
-
-/// Copies `depth` rows of adjacent elements to panels of floats, one after another.
-template <class T>
-[[gnu::flatten]] void copy_to_panels(float* to, Tile from, Index depth, Index columns) {
-  constexpr Index lanes = Floats::lanes;
-  // A few rows at a time: each is a stream for the prefetcher, and together they fill whole lines of a panel.
-  constexpr Index band = 8;
-  const Index whole = columns / panel_width * panel_width;
-  for (Index top = 0; top < depth; top += band) {
-    const Index bottom = smaller_of(top + band, depth);
-    for (Index column = 0; column < whole; column += panel_width) {
-      for (Index k = top; k < bottom; ++k) {
-#pragma GCC unroll 4
-        for (Index i = 0; i < panel_width; i += lanes) {
-          store(to + column * depth + k * panel_width + i, load(from.row<const T>(k) + column + i));
-        }
-      }
-    }
-  }
-  copy_last_panel<T>(to + whole * depth, from.from(0, whole), depth, columns - whole);
-}
-
-/// A kernel for each number of rows, from 1.
-template <Index Rows>
-using KernelsByRows = Array<StripKernel*, Rows>;
 
 /// A kernel of `PanelWalk` for each number of rows, from `least_walking_strip`.
 using WalkingKernels = Array<StripKernel*, geometry.rows + 1 - least_walking_strip>;
@@ -78,11 +30,16 @@ struct FactorType {
 
   [[nodiscard]] bool is_float() const { return size == 4; }
 
-  /// `gather` for a part of a factor of `elements`. Zen 4 and 5 cannot follow all the runs of a large one that lies
-  /// transposed, so there it goes a few columns at a time, each group after a prefetch of the next.
+  /// For a part of a factor of `elements`. Zen 4 and 5 cannot follow all the runs of a large one that lies transposed.
+  [[nodiscard]] bool needs_prefetches(const Tile& from, Index rows, Index elements) const {
+    return from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size &&
+           is_late_zen(core_kind());
+  }
+
+  /// `gather` for such a part. Where it needs them, it goes a few columns at a time, each group after a prefetch of the
+  /// next.
   void gather_part(Tile to, Tile from, Index rows, Index columns, Index elements) const {
-    const bool strays = from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size;
-    if (!strays || !is_late_zen(core_kind())) return gather(to, from, rows, columns);
+    if (!needs_prefetches(from, rows, elements)) return gather(to, from, rows, columns);
     constexpr Index group = 16;
     for (Index left = 0; left < columns; left += group) {
       for (Index column = left + group; column < left + 2 * group; ++column) {

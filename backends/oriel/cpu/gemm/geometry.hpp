@@ -70,7 +70,7 @@ inline constexpr Index few_rows = 4;
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
 /// Under more rows, a copy of a whole block of B costs as little as `PanelWalk` does.
-inline constexpr Index most_walking_rows = panel_width >= 64 ? 96 : 128;
+inline constexpr Index most_walking_rows = panel_width >= 64 ? 48 : 96;
 
 /// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
 constexpr bool fits_walk(Index rows, Index columns) {

@@ -27,8 +27,10 @@ struct GemmJob {
 
 /// Whether `RaggedTile` should read this A of floats down its columns.
 inline bool is_light_column_major(const Tile& a, Index rows, Index depth) {
-  return a.column_step > 4 && (a.row_step == 4 || rows == 1) && larger_of(rows, depth) <= most_column_major &&
-         rows * depth <= most_column_major;
+  if (a.column_step <= 4 || (a.row_step != 4 && rows != 1)) return false;
+  // So few columns are streams that the hardware follows, unless they overfill a set of the first-level cache.
+  if (depth <= (a.column_step % (page_bytes / 4) == 0 ? 8 : 32)) return true;
+  return larger_of(rows, depth) <= most_column_major && rows * depth <= most_column_major;
 }
 
 /// A matrix product, or a box of one.

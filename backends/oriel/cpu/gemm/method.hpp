@@ -15,7 +15,7 @@ inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::small, "small", [](const GemmOutline& outline) { return outline.has_small_b(); }),
     rule(GemmVariant::wide, "few_rows",
          [](const GemmOutline& outline) {
-           return outline.rows <= few_rows && outline.has_long_rows_of_b() && outline.depth > 16;
+           return outline.rows <= few_rows && outline.has_long_rows_of_b() && outline.suits_sweeps();
          }),
     rule(GemmVariant::bands, "bands",
          [](const GemmOutline& outline) {

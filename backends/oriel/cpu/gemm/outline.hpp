@@ -97,14 +97,20 @@ struct GemmOutline {
 
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
 
+  /// For few rows. Tiles do better with a shallow B, unless its rows are whole pages apart and overfill a set of the
+  /// first-level cache.
+  [[nodiscard]] constexpr bool suits_sweeps() const {
+    return depth > (b_depth_stride * b_size % page_bytes == 0 ? 15 : 16);
+  }
+
   /// Whether `PanelWalk` is the faster way. With less of K, each tile's call would cost more than its prefetches gain.
   [[nodiscard]] constexpr bool suits_walk() const {
     if (b_column_stride != 1 || !fits_walk(rows, columns) || depth <= 32) return false;
     const bool is_large = columns > 2 * geometry.b_floats / depth;
+    // The copy of a wide panel costs more than its prefetch gains in a cache. Only `BlockedProduct` makes pairs.
+    if (panel_width >= 64) return is_large && (b_size == 4 || rows <= most_widening_rows);
     // Over a B that stays in a cache, a strip or two gain more by the wider tiles of `RaggedTile`.
-    if (panel_width < 64) return is_large || rows > 2 * geometry.rows;
-    // Wide panels have shallow blocks of K, whose sums cost as much as a copy of such a B. Only a copy can have pairs.
-    return (is_large && b_size == 4) || rows <= most_banded_rows();
+    return is_large || rows > 2 * geometry.rows;
   }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
@@ -116,8 +122,8 @@ struct GemmOutline {
     return b_size == 4 ? most : smaller_of(most, most_widening_rows);
   }
 
-  /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that
-  /// is a multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
+  /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that is a
+  /// multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
   [[nodiscard]] constexpr Index deepest_band() const {
     if (panel_width < 64) return suits_walk() ? most_band_depth : 64;
     constexpr Index all = 160;
@@ -159,17 +165,22 @@ struct GemmOutline {
   [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / 32, 32); }
 
   /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
-  /// do. That saves about a dozen rows' time, but the rows must then nearly fill their vectors.
+  /// do. That saves up to a dozen rows' time, but the rows must then nearly fill their vectors.
   [[nodiscard]] constexpr bool spares_b() const {
-    if (b_depth_stride != 1 || rows < 16 || rows > 128 || columns < 4 * rows) return false;
-    if (depth < geometry.depth || columns < (Index{1} << 18) / depth || (b_size != 4 && suits_dots())) return false;
-    return round_up(rows, Floats::lanes) - rows <= smaller_of(rows / 8, 5);
+    if (b_depth_stride != 1 || rows <= 2 * few_rows || rows > 128 || columns < 4 * rows) return false;
+    if (depth == 0 || (b_size != 4 && suits_dots())) return false;
+    const Index idle = round_up(rows, Floats::lanes) - rows;
+    if (rows >= 16 && depth >= geometry.depth && columns >= (Index{1} << 18) / depth && idle <= smaller_of(rows / 8, 5))
+      return true;
+    // A B that stays in a cache saves about four rows' time. The output's share of the cost falls with the depth.
+    return has_floats && rows <= 64 && idle + divide_up(6 * rows, depth) <= 4;
   }
 
   /// For a turned product: whether it reads a large column-major A where it lies, and transposes only the smaller B and
   /// output. Its vectors must be about as full.
   [[nodiscard]] constexpr bool spares_a() const {
-    if (b_column_stride != 1 || rows > 3 * Floats::lanes || columns < 2 * rows || depth < 3 * rows) return false;
+    if (b_column_stride != 1 || rows > most_walking_rows || columns < 2 * rows) return false;
+    if (depth < smaller_of(3 * rows, rows + 3 * Floats::lanes)) return false;
     return percent_filled(rows) <= percent_filled(smaller_of(columns, 1024)) + 4;
   }
 

@@ -21,32 +21,61 @@ class PanelWalk {
       : job_(job),
         product_(product),
         strips_(divide_up(product.rows, geometry.rows)),
+        is_shallow_(takes_shallow_layers()),
         shift_(shift_to_lines()),
         panels_(divide_up(product.columns + shift_, panel_width)),
-        blocks_(divide_up(panels_, larger_of(near_sums / product.rows, least_block_width) / panel_width)),
+        blocks_(divide_up(panels_, most_block_width() / panel_width)),
         pitch_(divide_up(panels_, blocks_) * panel_width),
         stores_(job.epilogue.scale != nullptr && product.tiles[0].column_step == 4),
         copies_(copies_panels()),
         a_room_(memory),
         panel_room_(memory + heap_room.a),
-        sums_(panel_room_ + heap_room.b) {}
+        sums_(panel_room_ + heap_room.b),
+        begun_(sums_ + product.rows * pitch_) {}
 
   void run() const {
     for (Index block = 1, first = 0; block <= blocks_; ++block) {
       const Index end = boundary(panels_, 1, block, blocks_);
-      for (Index front = 0; front < job_.depth; front += job_.method.depth_block) multiply(first, end, front);
+      for (Index front = 0; front < job_.depth; front += job_.method.depth_block) {
+        const Index back = smaller_of(front + job_.method.depth_block, job_.depth);
+        const Index step = is_shallow_ ? shallow_depth() : back - front;
+        for (Index k = front; k < back; k += step)
+          multiply(first, end, {k, smaller_of(step, back - k), k != front, k + step >= back, front != 0});
+      }
       if (!stores_) finish(column_of(first), end == panels_ ? product_.columns : column_of(end));
       first = end;
     }
   }
 
  private:
-  /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
-  static constexpr Index near_sums = heap_room.b / 4;
+  /// Some rows of B, within one block of K.
+  struct Layer {
+    Index front;
+    Index depth;
+    bool resumes;      ///< Whether it goes on with the sums of the layer before it.
+    bool ends_block;   ///< Whether the sums are then complete for their block of K,
+    bool has_earlier;  ///< and whether other blocks came before that.
+  };
+
   static constexpr Index least_block_width = 256;
+  static constexpr Index least_shallow_width = page_bytes / 4;
   static_assert(least_block_width >= 4 * panel_width, "a panel that moves needs its neighbour in its own block");
   static_assert(most_walking_rows * most_band_depth <= heap_room.a && panel_width * most_band_depth <= heap_room.b &&
-                most_walking_rows * least_block_width <= heap_room.sums);
+                2 * larger_of(most_walking_rows * least_shallow_width, heap_room.b) <= heap_room.sums);
+
+  /// Intel's cores fetch a far B up to five times as fast if their hardware can follow each row that is being read.
+  [[nodiscard]] bool takes_shallow_layers() const {
+    return product_.columns > 2 * distant_bytes / (job_.depth * job_.b_type->size) && !is_zen(core_kind());
+  }
+
+  /// Many strips give the prefetches more time, and have more sums to put aside after each layer.
+  [[nodiscard]] Index shallow_depth() const { return product_.rows <= 48 ? 32 : 64; }
+
+  /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
+  [[nodiscard]] Index most_block_width() const {
+    return is_shallow_ ? larger_of(heap_room.b / product_.rows, least_shallow_width)
+                       : larger_of(heap_room.b / 4 / product_.rows, least_block_width);
+  }
 
   /// How far the panels move to the left so as not to straddle cache lines. That may take one more of them.
   [[nodiscard]] Index shift_to_lines() const {
@@ -81,18 +110,18 @@ class PanelWalk {
     return copy;
   }
 
-  /// The panels from `first` to `end`, over one block of K.
-  void multiply(Index first, Index end, Index front) const {
-    const Index depth = smaller_of(job_.method.depth_block, job_.depth - front);
-    const bool is_last = front + depth == job_.depth;
+  /// The panels from `first` to `end`.
+  void multiply(Index first, Index end, const Layer& layer) const {
+    const bool is_last = layer.front + layer.depth == job_.depth;
     const Index left = column_of(first);
-    const Tile a = a_from(front, depth);
-    const Tile b = product_.b.from(front, 0);
-    const Tile to = is_last && stores_ ? product_.tiles[0].from(0, left) : Tile::of(sums_, pitch_);
-    const Tile following = is_last ? product_.b.from(0, column_of(end)) : b.from(depth, left);
+    const Tile a = a_from(layer.front, layer.depth);
+    const Tile b = product_.b.from(layer.front, 0);
+    const Tile to =
+        is_last && stores_ ? product_.tiles[0].from(0, left) : Tile::of(layer.ends_block ? sums_ : begun_, pitch_);
+    const Tile following = is_last ? product_.b.from(0, column_of(end)) : b.from(layer.depth, left);
     Strip strip;  // Clearing it would show in a small product's time.
     strip.a_pitch = a.row_step / 4;
-    strip.depth = depth;
+    strip.depth = layer.depth;
     strip.columns = panel_width;
     strip.earlier_pitch = pitch_;
     strip.to_pitch = to.row_step / 4;
@@ -102,7 +131,8 @@ class PanelWalk {
       const Index own = (panel - first) * panel_width;
       strip.a = a.row<const float>(0);
       strip.b = b.from(0, column_of(panel));
-      strip.earlier = front != 0 ? sums_ + own : nullptr;
+      strip.begun = layer.resumes ? begun_ + own : nullptr;
+      strip.earlier = layer.ends_block && layer.has_earlier ? sums_ + own : nullptr;
       strip.to = to.row<float>(0) + (is_last ? column_of(panel) - left : own);
       pass_over_panel(strip, panel + 1 < end ? b.from(0, column_of(panel + 1)) : following);
     }
@@ -123,6 +153,7 @@ class PanelWalk {
       (copies ? job_.b_type->copying_tiles : job_.b_type->fetching_tiles)[rows - least_walking_strip](strip);
       if (copies) strip.b = Tile::of(panel_room_, panel_width);
       if (fetches) ahead += half;
+      if (strip.begun != nullptr) strip.begun += rows * pitch_;
       if (strip.earlier != nullptr) strip.earlier += rows * pitch_;
       strip.a += rows * strip.a_pitch;
       strip.to += rows * strip.to_pitch;
@@ -139,6 +170,7 @@ class PanelWalk {
   Index strips_;
   Index lowest_ = product_.rows / strips_;  // A strip's rows,
   Index higher_ = product_.rows % strips_;  // and how many have one more.
+  bool is_shallow_;
   Index shift_;
   Index panels_;
   Index blocks_;  // Of panels, each of which goes through all of K before the next.
@@ -147,7 +179,8 @@ class PanelWalk {
   bool copies_;
   float* a_room_;
   float* panel_room_;
-  float* sums_;
+  float* sums_;   // Over the blocks of K so far.
+  float* begun_;  // Over the layers of this block so far.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

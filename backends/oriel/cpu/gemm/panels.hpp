@@ -130,6 +130,13 @@ class PanelSource {
            b.row_step % cache_line == 0 && bytes_to_boundary(b.at, cache_line) == 0;
   }
 
+  /// Whether `transpose_to_panels` makes the copy. A deep one gains nothing by that.
+  [[nodiscard]] bool transposes_whole_panels() const {
+    const FactorType& type = *job_.b_type;
+    return type.is_float() && product_.b.row_step == 4 && !is_packed() && job_.depth <= 128 &&
+           !type.needs_prefetches(product_.b, job_.depth, product_.columns * job_.depth);
+  }
+
   [[nodiscard]] Index packed_step() const { return product_.b.column_step / job_.b_type->size; }
 
   /// Copies a block's columns from `begin` on to panels of floats.
@@ -138,7 +145,12 @@ class PanelSource {
     const bool adjacent = product_.b.column_step == type.size;
     if (adjacent && !is_packed())
       return type.copy_to_panels(room_, from(block, begin), block.depth, block.columns - begin);
-    for (Index first = begin; first < block.columns; first += panel_width) {
+    Index first = begin;
+    if (transposes_whole_panels()) {
+      first += (block.columns - begin) & -panel_width;
+      transpose_to_panels(room_, from(block, begin), block.depth, first - begin);
+    }
+    for (; first < block.columns; first += panel_width) {
       float* panel = room_ + (first - begin) * block.depth;
       const Index columns = smaller_of(panel_width, block.columns - first);
       if (adjacent && run_from(block, first) >= columns) {

@@ -125,8 +125,9 @@ class PlainProduct {
         is_ragged ? floats_.ragged_tiles.data() : floats_.float_tiles_for(smaller_of(columns, panel_width));
     strip_.b = b;
     strip_.columns = columns;
-    // Joined ragged strips go down the rows before they go across, which far rows of the output would not bear.
-    const bool joins = !is_ragged || columns <= long_row_of_b;
+    // Joined ragged strips go down the rows before they go across, which far rows of the output would not bear. The
+    // output of several bands is further away.
+    const bool joins = !is_ragged || columns <= (band.rows == product_.rows ? long_row_of_b : 32);
     for (Index row = 0; row < band.rows; row += strip_.rows) {
       const Index height = strip_.take_rows(band.rows - row, geometry.rows, joins);
       strip_.a = band.a + row * strip_.a_pitch;

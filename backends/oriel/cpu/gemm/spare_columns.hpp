@@ -1,7 +1,7 @@
 // A Gemm's innermost loop for the few columns after the last whole vector, where a register tile's lanes would idle.
 #pragma once
 
-#include "oriel/cpu/gemm/micro_kernels.hpp"
+#include "oriel/cpu/gemm/strip.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

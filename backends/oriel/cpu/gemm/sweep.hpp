@@ -1,7 +1,7 @@
 // A Gemm's innermost loop for a few rows of A and a B with long rows, which is bound by reading B.
 #pragma once
 
-#include "oriel/cpu/gemm/micro_kernels.hpp"
+#include "oriel/cpu/gemm/strip.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

@@ -1,176 +1,15 @@
-// A Gemm's innermost loops. Each multiplies a strip, a few rows of A, by a block of B.
+// A Gemm's usual innermost loop.
 #pragma once
 
-#include "oriel/cpu/gemm/geometry.hpp"
-#include "oriel/cpu/map_loop.hpp"
+#include "oriel/cpu/gemm/tile_duties.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
-
-/// `to = scale * (earlier + a b)`. The rows of `earlier` are padded to whole vectors.
-struct Strip {
-  const float* a;
-  Index a_pitch;
-  Index a_step;  ///< Along K. Only `RaggedTile` and `SpareColumns` take another than 1.
-  Tile b;        ///< For register tiles, its columns are whole panels, within which elements are adjacent.
-  Index rows;    ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
-  Index depth;
-  Index columns;
-  const float* earlier;  ///< The sums over the earlier blocks of K, or null.
-  Index earlier_pitch;
-  float* to;
-  Index to_pitch;
-  Index to_step;  ///< Between columns. Only `DotProducts` reads it: the others take it for 1.
-  float scale;
-  const std::byte* ahead;  ///< Memory that a tile of whole panels prefetches as it goes,
-  Index ahead_bytes;       ///< how much of it at each turn: whole cache lines, or none,
-  Index ahead_step;        ///< and how far it then moves on.
-  Index ahead_gap;         ///< See `TileDuty::next_panel`.
-  float* copy;             ///< See `TileDuty::copy`.
-  bool distant;            ///< Whether to prefetch A and the sums, or for dot products, B.
-  bool a_is_a_far_run;     ///< Whether to prefetch A as one run, from `lead_in_a` after each row on.
-
-  /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
-  Index take_rows(Index left, Index most, bool joins) {
-    // A strip of fewer rows leaves the multipliers waiting, so it is evened out with the one before it.
-    const Index thin = smaller_of(divide_up(12, geometry.vectors), most);
-    if (left < most + thin) return rows = left <= most ? left : (left + 1) / 2;
-    const Index joined = left % geometry.rows == 0 ? left : (left - thin) / geometry.rows * geometry.rows;
-    rows = joins ? joined : most;
-    return most;
-  }
-};
-
-using StripKernel = void(const Strip&);
-
-/// How many bytes ahead a tile prefetches an A whose rows follow each other in main memory. The hardware loses its way
-/// among the rows that are read together.
-constexpr Index lead_in_a(Index pitch) { return larger_of(4 * pitch * 24, page_bytes); }
-
-/// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden
-/// from it, g++ works out every address first, and spills them.
-template <Index Vectors, class Float>
-[[gnu::always_inline]] inline Float* place_of(Index i, Float*& row, Index pitch) {
-  if (i != 0 && i % Vectors == 0) {
-    row += pitch;
-    asm("" : "+r"(row));
-  }
-  return row + i % Vectors * Floats::lanes;
-}
-
-/// Stores the sums of `Rows` rows from `top` by `Vectors` vectors, of which only the last may reach past the strip.
-template <Index Rows, Index Vectors>
-[[gnu::always_inline]] inline void finish_sums(const Strip& strip, Index top, Index column,
-                                               Array<Floats, Rows * Vectors>& sums) {
-  constexpr Index lanes = Floats::lanes;
-  if (strip.earlier != nullptr) {
-    const Index pitch = strip.earlier_pitch;
-    const float* earlier = strip.earlier + top * pitch + column;
-#pragma GCC unroll 32
-    for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = sums[i] + load(place_of<Vectors>(i, earlier, pitch));
-  }
-  if (strip.scale != 1) {
-    const Floats scale = strip.scale;
-#pragma GCC unroll 32
-    for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = scale * sums[i];
-  }
-  const Index pitch = strip.to_pitch;
-  const Index in_last = strip.columns - column - (Vectors - 1) * lanes;
-  float* to = strip.to + top * pitch + column;
-  if (in_last >= lanes) [[likely]] {
-#pragma GCC unroll 32
-    for (Index i = 0; i < Rows * Vectors; ++i) store(place_of<Vectors>(i, to, pitch), sums[i]);
-    return;
-  }
-#pragma GCC unroll 32
-  for (Index i = 0; i < Rows * Vectors; ++i) {
-    store_up_to(place_of<Vectors>(i, to, pitch), sums[i], (i + 1) % Vectors != 0 ? lanes : in_last);
-    // Intel's cores merge stores to one cache line only if those come in a row, and g++ would reorder them.
-    asm volatile("" ::: "memory");
-  }
-}
-
-/// Adds in the sum's own register. Given a choice of x86's three forms, g++ moves and spills a tile's sums.
-[[gnu::always_inline]] inline void add_product(Floats& sum, Floats a, Floats b) {
-#ifdef __FMA__
-  asm volatile("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum.native) : "v"(a.native), "v"(b.native));
-#else
-  sum = Floats::fma(a, b, sum);
-#ifdef __SSE2__
-  // Without this, g++ works out a whole turn's products before it adds any, and spills them.
-  asm volatile("" : "+v"(sum.native));
-#endif
-#endif
-}
-
-/// For a factor that only one vector takes. With a broadcast of its own, each multiply-add would be a third slower.
-[[gnu::always_inline]] inline void add_multiple(Floats& sum, const float& factor, Floats b) {
-#ifdef ORIEL_SIMD_AVX512
-  asm volatile("vfmadd231ps {%2%{1to16%}, %1, %0|%0, %1, %2%{1to16%}}" : "+v"(sum.native) : "v"(b.native), "m"(factor));
-#else
-  add_product(sum, factor, b);
-#endif
-}
-
-/// On x86, g++ would load a vector again for each of the products that it is `Shared` by.
-template <bool Shared = true>
-[[gnu::always_inline]] inline Floats in_register(Floats value) {
-#ifdef __SSE2__
-  if constexpr (Shared) asm volatile("" : "+v"(value.native));
-#endif
-  return value;
-}
 
 /// What a register tile reads of B at each k.
 enum class TileStep : std::uint8_t {
   vectors,
   half_vector,
   pairs  ///< Whole vectors too, but the floats of both factors are pairs: see pairs.hpp.
-};
-
-/// What a register tile does beside its sums.
-enum class TileDuty : std::uint8_t {
-  usual,       ///< What `Strip::ahead_bytes` asks for.
-  far_a,       ///< See `Strip::a_is_a_far_run`.
-  next_panel,  ///< Every two steps prefetch `ahead` and `ahead_gap` after it, and then move on by `ahead_step`.
-  copy         ///< The same, and the panel of B that it reads goes to `Strip::copy`, as floats.
-};
-
-/// The work of `TileDuty::next_panel` and `TileDuty::copy`. For other duties it is none.
-template <TileDuty Duty>
-class PanelDuties {
- public:
-  explicit PanelDuties(const Strip& strip) {
-    if constexpr (Duty >= TileDuty::next_panel) {
-      ahead_ = strip.ahead;
-      gap_ = strip.ahead_gap;
-      step_ = strip.ahead_step;
-      copy_ = strip.copy;
-    }
-  }
-
-  /// Before step `k` of a turn.
-  void fetch(Index k) {
-    if constexpr (Duty >= TileDuty::next_panel) {
-      prefetch<4 * panel_width, 2>(ahead_, k % 2 * gap_);
-      if (k % 2 != 0) ahead_ += step_;
-      asm volatile("" : "+r"(ahead_));
-    }
-  }
-
-  template <class Row>
-  void keep(const Row& row_of_b) {
-    if constexpr (Duty == TileDuty::copy) {
-#pragma GCC unroll 4
-      for (Index i = 0; i < geometry.vectors; ++i) store(copy_ + i * Floats::lanes, row_of_b[i]);
-      copy_ += panel_width;
-    }
-  }
-
- private:
-  const std::byte* ahead_ = nullptr;
-  Index gap_ = 0;
-  Index step_ = 0;
-  float* copy_ = nullptr;
 };
 
 /// For a tile of at most half a vector's columns.
@@ -248,13 +87,14 @@ class RegisterTile {
       Sums sums;
 #pragma GCC unroll 32
       for (Index i = 0; i < Rows * Vectors; ++i) sums[i] = 0.0F;
+      PanelDuties<Duty> duties(strip);
+      PanelDuties<Duty>::resume(strip, sums);
       const Index a_pitch = strip.a_pitch;
       const float* const first = strip.a + top * a_pitch;
       const float* a = first;
       const std::byte* b = panel;
       [[maybe_unused]] Index a_step = 4 * a_pitch;
       const Index b_step = strip.b.row_step;
-      PanelDuties<Duty> duties(strip);
       for (const float* end = a + (strip.depth & -turn_depth); a != end; a += turn_depth) {
 #ifdef __aarch64__
         // NEON multiplies by any lane of a register, so one load of a row of A serves all four steps.
