@@ -43,12 +43,13 @@ template <OnlyReduces P>
   }
 }
 
-/// Gives the bits of `add_lines`, but reads one line after the other, a vector at a time. `room` is like `totals`.
+/// Gives the bits of `add_lines`, but reads one line after the other, 64 bytes at a time. `room` is like `totals`.
 template <OnlyReduces P>
 [[gnu::flatten, gnu::noinline]] void add_lines_in_order(Tile from, Index lines, Index count, float* totals, float* room,
                                                         const float* scalars) {
   using Stage = StageOf<P, 0>;
   constexpr Index lanes = Floats::lanes;
+  constexpr Index step = cache_line / 4;
   const auto k = splat<P::scalar_count>(scalars);
   for (Index line = 0; line < lines; ++line) {
     const auto* values = from.row<const float>(line);
@@ -56,11 +57,25 @@ template <OnlyReduces P>
     const bool ends = (line + 1) % lines_per_step == 0 || line + 1 == lines;
     const bool adds = ends && line >= lines_per_step;
     float* to = ends ? totals : room;
+    // With tests inside it, the loop would be slower than main memory.
+    const auto add = [&](auto sum_with) __attribute__((flatten)) {
+      Index at = 0;
 #pragma GCC unroll 1
-    for (Index at = 0; at < count; at += lanes) {
-      const Floats term = Stage::term(load_up_to(values + at, count - at), k.data());
-      const Floats sum = Stage::combine(starts ? Floats(Stage::identity) : load(room + at), term);
-      store(to + at, adds ? Stage::combine(load(totals + at), sum) : sum);
+      for (; at + step <= count; at += step) {
+#pragma GCC unroll 4
+        for (Index i = 0; i < step; i += lanes)
+          store(to + at + i, sum_with(at + i, Stage::term(load(values + at + i), k.data())));
+      }
+      for (; at < count; at += lanes)
+        store(to + at, sum_with(at, Stage::term(load_up_to(values + at, count - at), k.data())));
+    };
+    const auto so_far = [&](Index at) { return starts ? Floats(Stage::identity) : load(room + at); };
+    if (adds) {
+      add([&](Index at, Floats term) { return Stage::combine(load(totals + at), Stage::combine(so_far(at), term)); });
+    } else if (starts) {
+      add([&](Index /*at*/, Floats term) { return Stage::combine(Floats(Stage::identity), term); });
+    } else {
+      add([&](Index at, Floats term) { return Stage::combine(load(room + at), term); });
     }
   }
 }
