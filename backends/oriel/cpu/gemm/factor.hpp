@@ -10,6 +10,10 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
+/// A kernel for each number of rows, from 1.
+template <Index Rows>
+using KernelsByRows = Array<StripKernel*, Rows>;
+
 /// A kernel of `PanelWalk` for each number of rows, from `least_walking_strip`.
 using WalkingKernels = Array<StripKernel*, geometry.rows + 1 - least_walking_strip>;
 

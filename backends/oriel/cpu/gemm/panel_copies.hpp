@@ -56,7 +56,7 @@ template <class T>
 [[gnu::flatten]] inline void transpose_to_panels(float* to, Tile from, Index depth, Index columns) {
   constexpr Index quad = 4;
   const Index pitch = from.column_step / 4;
-  const float* source = from.row<const float>(0);
+  const auto* source = from.row<const float>(0);
   for (Index column = 0; column < columns; column += Floats::lanes, source += Floats::lanes * pitch) {
     float* const target = to + (column & -panel_width) * depth + (column & (panel_width - 1));
     if (depth < quad) {
@@ -76,9 +76,5 @@ template <class T>
     });
   }
 }
-
-/// A kernel for each number of rows, from 1.
-template <Index Rows>
-using KernelsByRows = Array<StripKernel*, Rows>;
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu
