@@ -38,10 +38,21 @@ Argument argument(const Packed<B, T>& weights, const char* name) {
   return {&weights.info().dense(), address_of(weights), name};
 }
 
-/// `shape` without its last two axes.
-constexpr Shape batch_shape(Shape shape) {
-  shape.erase(shape.rank() - 1);
-  shape.erase(shape.rank() - 1);
+/// Whether the axes before the last two broadcast together.
+constexpr bool batches_fit(const Shape& a, const Shape& b) {
+  bool fit = true;
+  for (Index axis = -smaller_of(a.rank(), b.rank()); axis < -2; ++axis)
+    fit = fit && (a[axis] == b[axis] || a[axis] == 1 || b[axis] == 1);
+  return fit;
+}
+
+/// For factors that fit.
+constexpr Shape product_shape(const Shape& a, const Shape& b) {
+  Shape shape;
+  for (Index axis = -larger_of(a.rank(), b.rank()); axis < -2; ++axis)
+    shape.push_back(axis < -b.rank() || (axis >= -a.rank() && a[axis] != 1) ? a[axis] : b[axis]);
+  shape.push_back(a[-2]);
+  shape.push_back(b[-1]);
   return shape;
 }
 
@@ -78,10 +89,7 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
   template <WeightsInfo W>
   static constexpr Shape output_shape(const TensorInfo& a, const W& b) {
     check_factors(a, b).require();
-    Shape shape = detail::joint_shape(detail::batch_shape(a.shape()), detail::batch_shape(b.shape()));
-    shape.push_back(a.shape()[a.rank() - 2]);
-    shape.push_back(b.shape()[b.rank() - 1]);
-    return shape;
+    return detail::product_shape(a.shape(), b.shape());
   }
 
   template <WeightsInfo W>
@@ -155,8 +163,7 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
     checks.floating("a", a.type()).floating("b", b.type());
     if (require(a.rank() >= 2 && b.rank() >= 2, "each needs at least two axes")) {
       require(a.shape()[a.rank() - 1] == b.shape()[b.rank() - 2], "a needs as many columns as b has rows");
-      require(detail::broadcast_together(detail::batch_shape(a.shape()), detail::batch_shape(b.shape())),
-              "their batch axes do not broadcast together");
+      require(detail::batches_fit(a.shape(), b.shape()), "their batch axes do not broadcast together");
     }
     return checks;
   }
@@ -164,7 +171,7 @@ class Gemm : public detail::Kernel<typename B::GemmPlan> {
   static constexpr detail::Checks check_product(const TensorInfo& a, const auto& b, const TensorInfo& out) {
     detail::Checks checks = check_factors(a, b);
     if (checks.passed()) {
-      const Shape wanted = output_shape(a, b);
+      const Shape wanted = detail::product_shape(a.shape(), b.shape());
       checks.that(out.shape() == wanted, "out has shape {}, but the product of {} and {} has shape {}", out.shape(),
                   a.shape(), b.shape(), wanted);
     }
