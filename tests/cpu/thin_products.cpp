@@ -98,3 +98,31 @@ TEST_CASE("a long product with a shallow factor is exact in every layout, and ha
     unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
   }
 }
+
+TEST_CASE("a product of up to four rows is exact at any width, and has the same bits in windows", "[gemm]") {
+  // Each width of a single row's tile, and sweeps that end in a part of a step, along B's rows and down them.
+  const Index rows = GENERATE(range(1, 5));
+  const Index depth = GENERATE(67, 133, 390);
+  const Index columns = GENERATE(16, 31, 41, 64, 97, 128, 155, 409);
+  CAPTURE(rows, depth, columns);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, false, 1, unit);
+    Matrix b(depth, columns, false, 0, unit);
+    Matrix out(rows, columns, false, 2, unit);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}
+
+TEST_CASE("a product by a few columns of a wide matrix is exact, and has the same bits in windows", "[gemm]") {
+  // The whole product copies B, whose rows share sets of the cache. A third of its rows reads B where it lies.
+  const Index depth = GENERATE(17, 96, 380, 500);
+  const Index columns = GENERATE(3, 8, 16, 20, 54, 64);
+  const bool transposed = GENERATE(false, true);
+  CAPTURE(depth, columns, transposed);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(33, depth, transposed, 0, unit);
+    Matrix b(depth, columns, false, 256 - columns, unit);
+    Matrix out(33, columns, false, 0, unit);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}

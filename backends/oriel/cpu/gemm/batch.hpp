@@ -2,8 +2,10 @@
 #pragma once
 
 #include "oriel/cpu/gemm/blocks.hpp"
+#include "oriel/cpu/gemm/deep.hpp"
 #include "oriel/cpu/gemm/panel_walk.hpp"
 #include "oriel/cpu/gemm/plain.hpp"
+#include "oriel/cpu/gemm/shallow.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -189,10 +191,18 @@ class GemmBatch {
     alignas(cache_line) Array<float, stack_room.total()> stack;
     const float* const scale = job_.epilogue.scale;
     const auto run_way = [&](auto& way) { visit_batches(product, box, index, [&] { way.run(); }); };
+    if (ShallowProduct::takes(job_, product)) {
+      const ShallowProduct shallow(job_, product, stack.data());
+      return run_way(shallow);
+    }
     if ((job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) &&
         take_plain_way(job_.method, run_way, *job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
                        scale != nullptr ? nullptr : &job_.epilogue, stack.data())) {
       return;
+    }
+    if (DeepProduct::takes(job_, product)) {
+      const DeepProduct deep(job_, product, stack.data());
+      return run_way(deep);
     }
     if (PanelWalk::takes(job_, product)) {
       if (const Scratch scratch; scratch.floats() != nullptr) {

@@ -171,7 +171,7 @@ class BlockedProduct {
     strip.scale = stores || (last && moves_sums()) ? *job_.epilogue.scale : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
-    const bool padded = !stores && !dots_ && !b_.is_ragged();
+    const bool padded = !stores && !dots_ && !b_.is_ragged() && !b_.sweeps();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (keeps_sums_ ? row : row - finished) * width_; };
     for (Index top = 0; top < block.rows; top += band_) {

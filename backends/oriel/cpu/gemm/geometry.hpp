@@ -65,12 +65,18 @@ inline constexpr Index tall_rows = 8;
 /// Up to this many rows, a product is bound by reading B.
 inline constexpr Index few_rows = 4;
 
-/// Up to this many, each strip widens a 16-bit B for itself, which costs less than a copy. CPUs that are too old
+/// The most steps of K that `ShallowProduct` takes.
+inline constexpr Index most_shallow_depth = 4;
+
+/// Up to this many rows, each strip widens a 16-bit B for itself, which costs less than a copy. CPUs that are too old
 /// for a fused multiply-add also widen slowly.
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
 /// Under more rows, a copy of a whole block of B costs as little as `PanelWalk` does.
 inline constexpr Index most_walking_rows = panel_width >= 64 ? 48 : 96;
+
+/// The same where it would have to put its sums aside after each few rows of B.
+inline constexpr Index most_shallow_walking_rows = 48;
 
 /// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
 constexpr bool fits_walk(Index rows, Index columns) {

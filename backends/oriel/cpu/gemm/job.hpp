@@ -45,6 +45,13 @@ struct Product {
   /// Whether the output's columns lie one after another, without gaps.
   [[nodiscard]] bool has_transposed_output() const { return rows > 1 && tiles[0].transposed().runs_on(rows); }
 
+  /// Whether many strips would each fetch B again, because its rows share a few sets of the first-level cache. So does
+  /// a head's slice of a transformer's values.
+  [[nodiscard]] bool has_crowded_b(Index depth) const {
+    return b.row_step % (page_bytes / 4) == 0 && 8 * columns <= magnitude(b.row_step) && depth > 16 &&
+           rows > 2 * geometry.rows;
+  }
+
   /// Takes the `sums` of a box, whose corner is at `top` and `left`, through the epilogue.
   void finish(const Epilogue& epilogue, const Tile& sums, Index top, Index left, Index down, Index across) const {
     Array<Tile, Mapper::max_tiles> box;

@@ -7,20 +7,18 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-enum class GemmVariant { packed, dots, small, wide, bands, blocked };
+enum class GemmVariant { packed, dots, small, wide, bands, deep, blocked };
 
 inline constexpr SelectionTable gemm_table{
     rule(GemmVariant::packed, "packed", [](const GemmOutline& outline) { return outline.has_panels; }),
     rule(GemmVariant::dots, "dots", [](const GemmOutline& outline) { return outline.suits_dots(); }),
     rule(GemmVariant::small, "small", [](const GemmOutline& outline) { return outline.has_small_b(); }),
-    rule(GemmVariant::wide, "few_rows",
-         [](const GemmOutline& outline) {
-           return outline.rows <= few_rows && outline.has_long_rows_of_b() && outline.suits_sweeps();
-         }),
+    rule(GemmVariant::wide, "few_rows", [](const GemmOutline& outline) { return outline.suits_sweeps(); }),
     rule(GemmVariant::bands, "bands",
          [](const GemmOutline& outline) {
            return outline.suits_walk() || (outline.rows <= outline.most_banded_rows() && outline.has_long_rows_of_b());
          }),
+    rule(GemmVariant::deep, "deep", [](const GemmOutline& outline) { return outline.is_deep(); }),
     rule(GemmVariant::blocked, "blocked", otherwise),
 };
 
@@ -34,6 +32,7 @@ struct GemmMethod {
   bool is_plain;         ///< Whether it may take the short way of `take_plain_way`.
   bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
   bool walks;            ///< Whether `PanelWalk` takes the boxes that fit it.
+  bool is_shallow;       ///< Whether `ShallowProduct` does.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
   [[nodiscard]] constexpr bool goes_plain(Index columns) const {
@@ -48,6 +47,7 @@ struct GemmMethod {
       depth_block = even_block(outline.depth, stack_room.a / (outline.rows == 1 ? 1 : few_rows), 16);
     }
     if (variant == GemmVariant::bands) depth_block = even_block(outline.depth, outline.deepest_band(), 16);
+    if (variant == GemmVariant::deep) depth_block = even_block(outline.depth, outline.block_of_deep(), 16);
     const bool has_float_tiles =
         outline.has_floats && (variant == GemmVariant::small || variant == GemmVariant::blocked);
     const bool has_near_dots =
@@ -59,7 +59,8 @@ struct GemmMethod {
             has_float_tiles,
             has_one_block && (has_float_tiles || has_near_dots),
             outline.way == GemmWay::narrow,
-            variant == GemmVariant::bands && outline.suits_walk()};
+            variant == GemmVariant::bands && outline.suits_walk(),
+            variant != GemmVariant::dots && outline.is_shallow()};
   }
 };
 

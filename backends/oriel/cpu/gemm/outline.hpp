@@ -27,6 +27,7 @@ struct GemmOutline {
   Index rows;
   Index columns;
   Index depth;
+  Index a_depth_stride;
   Index b_depth_stride;
   Index b_column_stride;
   Index b_size;  ///< Of an element.
@@ -47,27 +48,36 @@ struct GemmOutline {
     const Index columns = problem.columns();
     const Index depth = problem.depth;
     const Index a_row_stride = space.inner_stride(GemmProblem::a, row_axis);
-    const Index b_column_stride = space.inner_stride(GemmProblem::b);
     const auto size = [&](Index operand) { return size_of(space.operands[operand].type); };
     const bool has_floats = size(GemmProblem::a) == 4 && size(GemmProblem::b) == 4;
     const bool is_column_major = space.inner_stride(GemmProblem::output, row_axis) == 1;
-    GemmOutline given{rows,
-                      columns,
-                      depth,
-                      problem.b_depth_stride,
-                      b_column_stride,
-                      size(GemmProblem::b),
-                      cpu::has_panels(problem),
-                      false,
-                      has_floats,
-                      has_dense_operands(problem)};
-    GemmOutline turned{columns, rows,       depth, problem.a_depth_stride, a_row_stride, size(GemmProblem::a), false,
-                       true,    has_floats, false};
+    GemmOutline given{.rows = rows,
+                      .columns = columns,
+                      .depth = depth,
+                      .a_depth_stride = problem.a_depth_stride,
+                      .b_depth_stride = problem.b_depth_stride,
+                      .b_column_stride = space.inner_stride(GemmProblem::b),
+                      .b_size = size(GemmProblem::b),
+                      .has_panels = cpu::has_panels(problem),
+                      .transposed = false,
+                      .has_floats = has_floats,
+                      .is_dense = has_dense_operands(problem)};
+    GemmOutline turned{.rows = columns,
+                       .columns = rows,
+                       .depth = depth,
+                       .a_depth_stride = problem.b_depth_stride,
+                       .b_depth_stride = problem.a_depth_stride,
+                       .b_column_stride = a_row_stride,
+                       .b_size = size(GemmProblem::a),
+                       .has_panels = false,
+                       .transposed = true,
+                       .has_floats = has_floats,
+                       .is_dense = false};
     if (given.has_panels) return given;
 
     if (has_floats && GemmEstimate::covers(rows, columns, depth)) {
-      const Index as_given = given.estimate(problem.a_depth_stride == 1, space.inner_stride(GemmProblem::output) == 1);
-      return turned.estimate(problem.b_depth_stride == 1, is_column_major) < as_given ? turned : given;
+      const Index as_given = given.estimate(space.inner_stride(GemmProblem::output) == 1);
+      return turned.estimate(is_column_major) < as_given ? turned : given;
     }
     if (given.has_only_spare_columns()) return given;
     // Vectors run along the columns. So a few columns become rows, and so do those of a column-major output. Short rows
@@ -88,8 +98,10 @@ struct GemmOutline {
   }
 
   /// Whether B is used from the first-level cache, wherever it lies. Wide panels are read well from the second too, and
-  /// a plain product's short way then gains more than a copy would. So it does under few rows.
+  /// a plain product's short way then gains more than a copy would. So it does under few rows, but a single one is
+  /// bound by its reads, which a sweep has in a better order.
   [[nodiscard]] constexpr bool has_small_b() const {
+    if (rows == 1 && depth >= 128 && suits_sweeps()) return false;
     if (way != GemmWay::by_rules && rows <= few_rows && b_column_stride == 1) return depth * columns <= 65536;
     const bool takes_more = is_dense && panel_width >= 64 && rows > 32 && rows <= 2 * panel_width && depth <= 128;
     return depth <= (takes_more ? 12288 : 6144) / columns;
@@ -97,9 +109,10 @@ struct GemmOutline {
 
   [[nodiscard]] constexpr bool has_long_rows_of_b() const { return b_column_stride == 1 && columns >= long_row_of_b; }
 
-  /// For few rows. Tiles do better with a shallow B, unless its rows are whole pages apart and overfill a set of the
-  /// first-level cache.
+  /// Tiles do better with a shallow B, unless its rows are whole pages apart and overfill a set of the first-level
+  /// cache.
   [[nodiscard]] constexpr bool suits_sweeps() const {
+    if (rows > few_rows || b_column_stride != 1 || columns < (rows == 1 ? 96 : long_row_of_b)) return false;
     return depth > (b_depth_stride * b_size % page_bytes == 0 ? 15 : 16);
   }
 
@@ -130,13 +143,35 @@ struct GemmOutline {
     return b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;
   }
 
+  /// Whether `ShallowProduct` is the faster way. Main memory takes the stores of several rows at once faster.
+  [[nodiscard]] constexpr bool is_shallow() const {
+    if (!has_floats || has_panels || depth == 0 || depth > most_shallow_depth || columns < 64) return false;
+    return rows >= divide_up(2048, columns) && rows + depth <= 2 * streamed_bytes / 4 / columns;
+  }
+
+  /// Whether `DeepProduct` is. A row-major A needs no copy anyway, so with that it gains less.
+  [[nodiscard]] constexpr bool is_deep() const {
+    if (!has_floats || b_column_stride != 1 || depth <= 192) return false;
+    // From main memory, the first strip would wait too long for a wide block.
+    if (columns > (depth <= streamed_bytes / 4 / (rows + columns) ? long_row_of_b - 1 : 112)) return false;
+    // Rows that lie far apart may share a few sets of the cache.
+    if (magnitude(b_depth_stride) > long_row_of_b) return rows <= 2 * geometry.rows && columns > Floats::lanes;
+    if (a_depth_stride == 1) return rows <= (columns > 32 ? 64 : 16);
+    return rows <= (magnitude(a_depth_stride) > long_row_of_b ? 48 : 96);
+  }
+
+  /// A block of both factors takes half of the first-level cache, unless a tile's sums would then be too short.
+  [[nodiscard]] constexpr Index block_of_deep() const {
+    return smaller_of(larger_of(4096 / (rows + columns) & -16, 64), geometry.depth);
+  }
+
  private:
   /// Chooses the way, and gives the time that it takes.
-  constexpr Index estimate(bool a_lies_along_k, bool output_has_adjacent_columns) {
+  constexpr Index estimate(bool output_has_adjacent_columns) {
     const GemmEstimate times{rows,
                              columns,
                              depth,
-                             a_lies_along_k,
+                             a_depth_stride == 1,
                              b_depth_stride == 1,
                              b_column_stride == 1 || columns == 1,
                              output_has_adjacent_columns || columns == 1};

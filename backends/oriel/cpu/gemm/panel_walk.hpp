@@ -13,7 +13,8 @@ class PanelWalk {
  public:
   /// A window may have other sizes and steps than the product that chose the variant.
   static bool takes(const GemmJob& job, const Product& product) {
-    return job.method.walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns);
+    return job.method.walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
+           (product.rows <= most_shallow_walking_rows || !needs_shallow_layers(job, product));
   }
 
   /// For products with the sizes and steps of `product`. `memory` has `heap_room`.
@@ -21,7 +22,7 @@ class PanelWalk {
       : job_(job),
         product_(product),
         strips_(divide_up(product.rows, geometry.rows)),
-        is_shallow_(takes_shallow_layers()),
+        is_shallow_(needs_shallow_layers(job, product)),
         shift_(shift_to_lines()),
         panels_(divide_up(product.columns + shift_, panel_width)),
         blocks_(divide_up(panels_, most_block_width() / panel_width)),
@@ -38,7 +39,7 @@ class PanelWalk {
       const Index end = boundary(panels_, 1, block, blocks_);
       for (Index front = 0; front < job_.depth; front += job_.method.depth_block) {
         const Index back = smaller_of(front + job_.method.depth_block, job_.depth);
-        const Index step = is_shallow_ ? shallow_depth() : back - front;
+        const Index step = is_shallow_ ? shallow_depth : back - front;
         for (Index k = front; k < back; k += step)
           multiply(first, end, {k, smaller_of(step, back - k), k != front, k + step >= back, front != 0});
       }
@@ -57,6 +58,7 @@ class PanelWalk {
     bool has_earlier;  ///< and whether other blocks came before that.
   };
 
+  static constexpr Index shallow_depth = 32;
   static constexpr Index least_block_width = 256;
   static constexpr Index least_shallow_width = page_bytes / 4;
   static_assert(least_block_width >= 4 * panel_width, "a panel that moves needs its neighbour in its own block");
@@ -64,12 +66,9 @@ class PanelWalk {
                 2 * larger_of(most_walking_rows * least_shallow_width, heap_room.b) <= heap_room.sums);
 
   /// Intel's cores fetch a far B up to five times as fast if their hardware can follow each row that is being read.
-  [[nodiscard]] bool takes_shallow_layers() const {
-    return product_.columns > 2 * distant_bytes / (job_.depth * job_.b_type->size) && !is_zen(core_kind());
+  static bool needs_shallow_layers(const GemmJob& job, const Product& product) {
+    return product.columns > 2 * distant_bytes / (job.depth * job.b_type->size) && !is_zen(core_kind());
   }
-
-  /// Many strips give the prefetches more time, and have more sums to put aside after each layer.
-  [[nodiscard]] Index shallow_depth() const { return product_.rows <= 48 ? 32 : 64; }
 
   /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
   [[nodiscard]] Index most_block_width() const {

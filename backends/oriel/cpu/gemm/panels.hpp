@@ -45,6 +45,9 @@ class PanelSource {
   /// product.
   [[nodiscard]] bool reads_a_down() const { return reads_a_down_; }
 
+  /// Whether `Sweep` reads all of each block.
+  [[nodiscard]] bool sweeps() const { return job_.method.variant == GemmVariant::wide && !ragged_ && !copies_; }
+
   [[nodiscard]] bool is_packed() const { return job_.method.variant == GemmVariant::packed; }
 
   /// Of the block at `left`, up to `width`. A window may start inside a packed panel. The rest of that panel is then a
@@ -69,6 +72,7 @@ class PanelSource {
   [[nodiscard]] Array<Panels, 2> panels_of(const Block& block) const {
     const FactorType& type = *job_.b_type;
     if (job_.method.variant == GemmVariant::dots) return {{{from(block, 0), block.columns, type.dots.data()}, {}}};
+    if (sweeps()) return {{{from(block, 0), block.columns, type.sweeps.data()}, {}}};
     if (ragged_) return {{{from(block, 0), block.columns, type.ragged_tiles.data()}, {}}};
     const Index rest = block.columns % panel_width;
     const Index whole = block.columns - rest;
@@ -82,7 +86,7 @@ class PanelSource {
     }
     body.tile = from(block, 0);
     body.tile.column_step *= is_packed() ? panel_width * block.depth : panel_width;
-    body.kernels = job_.method.variant == GemmVariant::wide ? type.sweeps.data() : type.tiles.data();
+    body.kernels = type.tiles.data();
     if (rest == 0) return {{body, tail}};
     if (type.is_float() && rest % Floats::lanes == 0) {
       tail.tile = from(block, whole);
@@ -108,9 +112,10 @@ class PanelSource {
   [[nodiscard]] bool suits_ragged_tiles() const {
     const Index rows = product_.rows;
     const Index columns = product_.columns;
+    if (job_.method.variant == GemmVariant::wide && rows <= 2) return false;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
     const bool is_aligned = (4 * columns | product_.b.row_step) % Floats::vector_bytes == 0;
-    if (rows > (is_aligned ? 2 * geometry.rows : 64)) return false;
+    if (rows > (is_aligned ? 2 * geometry.rows : 64) || is_crowded()) return false;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
     if (columns >= long_row_of_b) {
       return rows > (fills_tiles ? few_rows : 2) && !(has_tall_tile && rows == tall_rows) && job_.depth > 16 &&
@@ -119,11 +124,21 @@ class PanelSource {
     return !(fills_tiles && reads_in_place()) && (rows <= few_rows || columns * job_.depth < streamed_bytes / 4);
   }
 
+  /// Long rows of B have their own limits on the strips that read them in place.
+  [[nodiscard]] bool is_crowded() const { return job_.method.has_float_tiles && product_.has_crowded_b(job_.depth); }
+
+  /// For a B of floats. The rows may be a window's, or those that `PanelWalk` has left.
+  [[nodiscard]] bool repays_copy() const {
+    return job_.method.variant == GemmVariant::blocked ||
+           (job_.method.walks && product_.rows > most_shallow_walking_rows);
+  }
+
   [[nodiscard]] bool reads_in_place() const {
     if (product_.b.column_step != job_.b_type->size) return false;
     if (!job_.b_type->is_float())
       return product_.rows <= most_widening_rows && job_.method.variant != GemmVariant::blocked;
-    if (job_.method.variant != GemmVariant::blocked || product_.columns <= panel_width) return true;
+    if (is_crowded()) return false;
+    if (!repays_copy() || product_.columns <= panel_width) return true;
     // Short rows of whole cache lines are read almost as fast as panels, so only many strips repay a copy.
     const Tile& b = product_.b;
     return product_.rows <= 2 * panel_width && magnitude(b.row_step) <= 16 * cache_line &&

@@ -24,8 +24,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
 
-/// A B without adjacent columns is copied first. The sums wait in a buffer if they have an epilogue, or if the output's
-/// columns are not adjacent. A product of only spare columns may have any depth.
+/// A B that is crowded, or has no adjacent columns, is copied first. The sums wait in a buffer if they have an
+/// epilogue, or if the output's columns are not adjacent. A product of only spare columns may have any depth.
 class PlainProduct {
  public:
   /// For products with the sizes and steps of `product`. With a null `epilogue`, the sums are only scaled. `room` has
@@ -36,7 +36,7 @@ class PlainProduct {
     const Index columns = product.columns;
     fits_ = product.a.column_step == 4 || depth == 1 || is_light_column_major(product.a, product.rows, depth);
     Index used = smaller_of(depth, geometry.depth) * Floats::lanes;
-    if (!has_adjacent_columns(product.b, columns)) {
+    if (!has_adjacent_columns(product.b, columns) || (depth <= geometry.depth && product.has_crowded_b(depth))) {
       copy_of_b_ = room + used;
       used += depth * pitch_of_copy();
       fits_ = fits_ && used <= stack_room.total();
@@ -107,8 +107,9 @@ class PlainProduct {
     spare_ = spare_columns(rows, strip_.depth, product_.columns);
     const Index columns = product_.columns - spare_;
     const Index odd = columns & (Floats::lanes - 1);
-    // Under few rows, a ragged tile has more vectors than a panel.
-    const bool is_low = rows <= geometry.rows && (odd != 0 || (columns > panel_width && columns % panel_width != 0));
+    // Under few rows, a ragged tile has more vectors than a panel, whose sums may be too few for the multipliers.
+    const bool gains_vectors = columns > panel_width && (columns % panel_width != 0 || rows * geometry.vectors < 8);
+    const bool is_low = rows <= geometry.rows && (odd != 0 || gains_vectors);
     const bool is_half = ends_in_half_a_vector(rows, columns) && strip_.depth >= 8;
     const bool all_ragged = is_low || strip_.a_step != 1;
     panels_end_ = all_ragged ? 0 : columns & -panel_width;

@@ -19,24 +19,24 @@ class RaggedTile {
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     for (Index left = 0, columns = 0; left < strip.columns; left += columns) {
       columns = ragged_columns(strip.columns - left, most_vectors * lanes);
-      const Index vectors = divide_up(columns, lanes);
-      if (vectors == 1) {
-        multiply_rows<1>(strip, left, columns);
-      } else if (vectors <= few_vectors) {
-        multiply_rows<few_vectors>(strip, left, columns);
-      } else if (most_vectors == 4 && vectors == 3) {
-        multiply_rows<smaller_of(most_vectors, 3)>(strip, left, columns);
-      } else {
-        multiply_rows<most_vectors>(strip, left, columns);
-      }
+      multiply_columns<1>(strip, left, columns);
     }
   }
 
  private:
   static constexpr Index lanes = Floats::lanes;
   static constexpr Index most_vectors =
-      larger_of(Rows == 1 ? 6 : (Rows == 2 ? 4 : (Rows <= 4 ? 3 : 2)), geometry.vectors);
-  static constexpr Index few_vectors = divide_up(most_vectors, 2);
+      larger_of(Rows == 1 ? 8 : (Rows == 2 ? 4 : (Rows <= 4 ? 3 : 2)), geometry.vectors);
+
+  /// With the narrowest tile from `Vectors` up that holds them. A single row has only every other width.
+  template <Index Vectors>
+  static void multiply_columns(const Strip& strip, Index left, Index columns) {
+    if constexpr (Vectors < most_vectors) {
+      if (columns > Vectors * lanes)
+        return multiply_columns<Vectors + (Rows == 1 && Vectors > 1 ? 2 : 1)>(strip, left, columns);
+    }
+    multiply_rows<Vectors>(strip, left, columns);
+  }
 
   template <Index Vectors>
   static void multiply_rows(const Strip& strip, Index left, Index columns) {

@@ -5,7 +5,7 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// Gives the bits of a `RegisterTile`, for whole panels of a B that is read where it lies. It walks a few rows of B
+/// Gives the bits of a `RegisterTile`, for any columns of a B that is read where it lies. It walks a few rows of B
 /// side by side, a cache line at a time, which is the pattern that the hardware prefetches best.
 template <Index Rows, class T>
 class Sweep {
@@ -14,13 +14,18 @@ class Sweep {
     alignas(cache_line) Array<float, Rows * width> sums;
     for (Index left = 0; left < strip.columns; left += width) {
       const Index columns = smaller_of(width, strip.columns - left);
-      for (Index at = 0; at < Rows * columns; at += lanes) store(sums.data() + at, 0.0F);
-      Index k = 0;
-      for (; k + depth <= strip.depth; k += depth) add_rows<depth>(sums.data(), strip, k, left, columns);
-      for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
-      for (Index column = 0; column < columns; column += vectors * lanes) {
-        Sums done = sums_at(sums.data(), column);
-        finish_sums<Rows, vectors>(strip, 0, left + column, done);
+      for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
+      const Index whole = columns & -(vectors * lanes);
+      for (Index k = 0, count = 0; k < strip.depth; k += count) {
+        count = k + depth <= strip.depth ? depth : 1;
+        count == 1 ? add_rows<1>(sums.data(), strip, k, left, whole)
+                   : add_rows<depth>(sums.data(), strip, k, left, whole);
+        for (Index column = whole; column < columns; column += lanes)
+          add_to_vector(sums.data() + Rows * column, strip, k, count, left + column);
+      }
+      for (Index column = 0; column < columns; column += lanes) {
+        auto done = sums_at<1>(sums.data() + Rows * column);
+        finish_sums<Rows, 1>(strip, 0, left + column, done);
       }
     }
   }
@@ -30,18 +35,32 @@ class Sweep {
   static constexpr Index depth = 8;
   static constexpr Index width = Rows <= 2 ? 4096 : 2048;
   static constexpr Index vectors = smaller_of(cache_line / Floats::vector_bytes, Rows <= 2 ? geometry.vectors : 2);
-  static_assert(panel_width % (vectors * lanes) == 0, "a step must not reach past the last panel");
-  using Sums = Array<Floats, Rows * vectors>;
 
-  /// The sums of one step along the rows lie together.
-  static Sums sums_at(const float* sums, Index column) {
-    Sums found;
+  /// The sums of all rows lie together for each vector of columns.
+  template <Index Vectors>
+  static Array<Floats, Rows * Vectors> sums_at(const float* sums) {
+    Array<Floats, Rows * Vectors> found;
 #pragma GCC unroll 8
-    for (Index i = 0; i < Rows * vectors; ++i) found[i] = load(sums + Rows * column + i * lanes);
+    for (Index i = 0; i < Rows * Vectors; ++i) found[i] = load(sums + i * lanes);
     return found;
   }
 
-  /// Adds the products of `Depth` rows of B, from row `k`.
+  /// Adds the products of `count` rows of B, from row `k`, for the vector at `column`. That may be a partial one.
+  static void add_to_vector(float* sums, const Strip& strip, Index k, Index count, Index column) {
+    auto step = sums_at<1>(sums);
+    const Index filled = strip.columns - column;
+#pragma GCC unroll 1
+    for (const Index end = k + count; k != end; ++k) {
+      const Floats across = load_up_to(strip.b.row<const T>(k) + column, filled);
+#pragma GCC unroll 4
+      for (Index row = 0; row < Rows; ++row)
+        step[row] = Floats::fma(strip.a[row * strip.a_pitch + k], across, step[row]);
+    }
+#pragma GCC unroll 4
+    for (Index row = 0; row < Rows; ++row) store(sums + row * lanes, step[row]);
+  }
+
+  /// The same for `Depth` rows of B, and whole steps along them.
   template <Index Depth>
   static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns) {
     Array<Floats, Rows * Depth> factors;
@@ -51,7 +70,7 @@ class Sweep {
     for (Index column = 0; column < columns; column += vectors * lanes) {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
-      Sums step = sums_at(sums, column);
+      auto step = sums_at<vectors>(sums + Rows * column);
 #pragma GCC unroll 8
       for (Index down = 0; down < Depth; ++down) {
         Array<Floats, vectors> across;
@@ -63,7 +82,7 @@ class Sweep {
           const Floats factor = in_register<(Rows > 2 && vectors > 1)>(factors[row * Depth + down]);
 #pragma GCC unroll 4
           for (Index i = 0; i < vectors; ++i)
-            step[row * vectors + i] = Floats::fma(factor, across[i], step[row * vectors + i]);
+            step[i * Rows + row] = Floats::fma(factor, across[i], step[i * Rows + row]);
         }
       }
 #pragma GCC unroll 8

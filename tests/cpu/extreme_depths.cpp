@@ -1,0 +1,63 @@
+// Products with at most four steps of K, and products whose K is by far their longest side.
+#include <oriel/cpu.hpp>
+#include <oriel/oriel.hpp>
+
+#include "products.hpp"
+
+using oriel::Index;
+using products::check_whole_numbers;
+using products::check_windows;
+using products::Matrix;
+
+TEST_CASE("a shallow product is exact wherever its rows start, and has the same bits in windows", "[gemm]") {
+  // One and several blocks of columns. An odd pitch starts the rows at every place in a vector.
+  const auto [rows, columns] = GENERATE(table<Index, Index>({{33, 64}, {17, 402}, {3, 5500}, {1, 2050}}));
+  const Index depth = GENERATE(range(1, 5));
+  const int layout = GENERATE(range(0, 4));
+  CAPTURE(rows, depth, columns, layout);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, (layout & 1) != 0, 0, unit, 1);
+    Matrix b(depth, columns, (layout & 2) != 0, 0, unit, 2);
+    Matrix out(rows, columns, false, 1, unit, depth);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}
+
+TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]") {
+  // With one vector of columns: an even and an odd number of blocks, under every height of strip.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
+      {{1, 2305, 3}, {2, 2304, 4}, {3, 2689, 3}, {4, 1700, 4}, {7, 1153, 8}, {9, 701, 16}, {13, 401, 53}}));
+  const int layout = GENERATE(0, 1, 4, 5);
+  CAPTURE(rows, depth, columns, layout);
+  for (const float unit : {1.0F, 1.0F / 7}) {
+    Matrix a(rows, depth, (layout & 1) != 0, 0, unit);
+    Matrix b(depth, columns, false, 1, unit);
+    Matrix out(rows, columns, (layout & 4) != 0, 1, unit);
+    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
+  }
+}
+
+TEST_CASE("a deep product from main memory is exact", "[gemm]") {
+  const bool transposed = GENERATE(false, true);
+  Matrix a(35, 45001, transposed, 0, 1);
+  Matrix b(45001, 37, false, 0, 1);
+  Matrix out(35, 37, false, 0, 1);
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
+  REQUIRE(kernel.variant() == "deep");
+  check_whole_numbers(a, b, out);
+}
+
+TEST_CASE("a deep product takes a factor that repeats or runs backwards along K", "[gemm]") {
+  constexpr Index depth = 2401;
+  const Index a_step = GENERATE(-4, 0, 4);
+  const Index b_step = GENERATE(-4, 0, 4);
+  CAPTURE(a_step, b_step);
+  Matrix a(4, depth, true, 0, 1);
+  Matrix b(depth, 4, false, 0, 1);
+  Matrix out(4, 4, false, 0, 1);
+  a.strides[1] = a_step;
+  b.strides[0] = b_step;
+  a.first = a_step < 0 ? 4 * (depth - 1) : 0;
+  b.first = b_step < 0 ? 4 * (depth - 1) : 0;
+  check_whole_numbers(a, b, out);
+}
