@@ -71,6 +71,7 @@ TEST_CASE("Every variant of the gemm pattern is reached", "[variants][gemm]") {
                        dense_gemm(instance, 67, 401, 131),
                        dense_gemm(instance, 131, 391, 133),
                        dense_gemm(instance, 5, 67, 131),
+                       dense_gemm(instance, 11, 1201, 37),
                        gemm_call(instance, dense({3, 67}), transposed({67, 19}), dense({3, 19}))};
   });
 }
