@@ -104,8 +104,9 @@ class RowsPlan {
     if constexpr (plain && (Only == any_variant || Only == tiny)) {
       if (variant_.id == tiny) {
         const Access* operands = part.space.operands;
+        // A look-up of the element's size would come before the first load, and so add to the latency.
         const auto floats = [&](Index i) {
-          return Tile{operands[i].first(bindings.addresses[i]).host(), 0, 0}.row<float>(0);
+          return Tile{bindings.addresses[i].host(), 4, 0}.row<float>(operands[i].origin);
         };
         return PassesOf<P>::run_tiny(floats(1), operands[1].strides[0], floats(0), operands[0].strides[0],
                                      part.space.extents[0], part.length(), bindings.scalars);
