@@ -15,14 +15,9 @@ class Sweep {
     for (Index left = 0; left < strip.columns; left += width) {
       const Index columns = smaller_of(width, strip.columns - left);
       for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
-      const Index whole = columns & -(vectors * lanes);
-      for (Index k = 0, count = 0; k < strip.depth; k += count) {
-        count = k + depth <= strip.depth ? depth : 1;
-        count == 1 ? add_rows<1>(sums.data(), strip, k, left, whole)
-                   : add_rows<depth>(sums.data(), strip, k, left, whole);
-        for (Index column = whole; column < columns; column += lanes)
-          add_to_vector(sums.data() + Rows * column, strip, k, count, left + column);
-      }
+      Index k = 0;
+      for (; k + depth <= strip.depth; k += depth) add_rows<depth>(sums.data(), strip, k, left, columns);
+      for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
       for (Index column = 0; column < columns; column += lanes) {
         auto done = sums_at<1>(sums.data() + Rows * column);
         finish_sums<Rows, 1>(strip, 0, left + column, done);
@@ -60,14 +55,18 @@ class Sweep {
     for (Index row = 0; row < Rows; ++row) store(sums + row * lanes, step[row]);
   }
 
-  /// The same for `Depth` rows of B, and whole steps along them.
+  /// The same for `Depth` rows of B, and all `columns` from `left`.
   template <Index Depth>
   static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns) {
+    const Index whole = columns & -(vectors * lanes);
+    // The last columns go first, so that the others hide their latency.
+    for (Index column = whole; column < columns; column += lanes)
+      add_to_vector(sums + Rows * column, strip, k, Depth, left + column);
     Array<Floats, Rows * Depth> factors;
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Depth; ++i) factors[i] = strip.a[i / Depth * strip.a_pitch + k + i % Depth];
     const Tile b = strip.b;
-    for (Index column = 0; column < columns; column += vectors * lanes) {
+    for (Index column = 0; column < whole; column += vectors * lanes) {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       auto step = sums_at<vectors>(sums + Rows * column);
