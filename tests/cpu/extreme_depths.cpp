@@ -25,8 +25,14 @@ TEST_CASE("a shallow product is exact wherever its rows start, and has the same 
 
 TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]") {
   // With one vector of columns: an even and an odd number of blocks, under every height of strip.
-  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
-      {{1, 2305, 3}, {2, 2304, 4}, {3, 2689, 3}, {4, 1700, 4}, {7, 1153, 8}, {9, 701, 16}, {13, 401, 53}}));
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{1, 2305, 3},
+                                                                           {2, 2304, 4},
+                                                                           {3, 2689, 3},
+                                                                           {4, 1700, 4},
+                                                                           {7, 1153, 8},
+                                                                           {9, 701, 16},
+                                                                           {13, 401, 53},
+                                                                           {30, 1024, 8}}));
   const int layout = GENERATE(0, 1, 4, 5);
   CAPTURE(rows, depth, columns, layout);
   for (const float unit : {1.0F, 1.0F / 7}) {

@@ -32,8 +32,10 @@ class RegisterTile {
     }
     Index top = 0;
     if constexpr (Rows == geometry.rows && Vectors == 1) {
-      // One strip has too few sums to keep the multipliers busy.
-      for (; top + 2 * Rows <= strip.rows; top += 2 * Rows)
+      // One strip has too few sums to keep the multipliers busy. But two would overfill a set of the first-level cache
+      // if their rows are whole pages apart.
+      const Index paired = strip.a_pitch % (page_bytes / 4) != 0 ? strip.rows : 0;
+      for (; top + 2 * Rows <= paired; top += 2 * Rows)
         RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top, 0, strip.columns);
       if (top == strip.rows) return;
     }
