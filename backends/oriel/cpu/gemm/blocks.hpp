@@ -107,6 +107,7 @@ class BlockedProduct {
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_)
       return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
+    if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && looking_ahead_pays();
     return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
            job_.method.variant != GemmVariant::bands && !narrow_;
   }

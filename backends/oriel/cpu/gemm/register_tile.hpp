@@ -150,8 +150,15 @@ class RegisterTile {
   static const std::byte* bytes_of(const void* place) { return static_cast<const std::byte*>(place); }
 
   /// Prefetches what the tile at `column` will add to and store to, and as many columns of the next strip of A.
+  /// With short sums that would come too late, so it prefetches for a later tile's stores.
   static void fetch_operands(const Strip& strip, Index column) {
     constexpr Index bytes = Vectors * Floats::vector_bytes;
+    if (strip.depth < short_sum) {
+      const float* to = strip.to + column;
+#pragma GCC unroll 8
+      for (Index row = 0; row < Rows; ++row) prefetch<bytes>(place_of<1>(row, to, strip.to_pitch), 2 * cache_line);
+      return;
+    }
 #pragma GCC unroll 1
     for (Index row = 0; row < Rows; ++row) {
       prefetch<bytes, 2>(strip.to + row * strip.to_pitch + column);
