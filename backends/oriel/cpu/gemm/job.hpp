@@ -45,8 +45,8 @@ struct Product {
   /// Whether the output's columns lie one after another, without gaps.
   [[nodiscard]] bool has_transposed_output() const { return rows > 1 && tiles[0].transposed().runs_on(rows); }
 
-  /// Whether many strips would each fetch B again, because its rows share a few sets of the first-level cache. So does
-  /// a head's slice of a transformer's values.
+  /// Whether many strips would each fetch B again, because its rows share a few sets of the first-level cache. So
+  /// do those of an attention head's values. Rows that nearly fill their pitch spread over all sets.
   [[nodiscard]] bool has_crowded_b(Index depth) const {
     return b.row_step % (page_bytes / 4) == 0 && 8 * columns <= magnitude(b.row_step) && depth > 16 &&
            rows > 2 * geometry.rows;

@@ -10,7 +10,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 struct Strip {
   const float* a;
   Index a_pitch;
-  Index a_step;  ///< Along K. Only `RaggedTile` and `SpareColumns` take another than 1.
+  Index a_step;  ///< Along K. Only `RaggedTile`, `TwinTile` and `SpareColumns` take another than 1.
   Tile b;        ///< For register tiles, its columns are whole panels, within which elements are adjacent.
   Index rows;    ///< The kernel's own number. A register tile of `geometry.rows` also takes any multiple of it.
   Index depth;
@@ -27,7 +27,7 @@ struct Strip {
   Index ahead_gap;         ///< See `TileDuty::next_panel`.
   float* copy;             ///< See `TileDuty::copy`.
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
-  bool distant;            ///< Whether to prefetch A and the sums, or for dot products, B.
+  bool distant;            ///< Whether to prefetch the sums and, unless they are short, A. For dot products, B.
   bool a_is_a_far_run;     ///< Whether to prefetch A as one run, from `lead_in_a` after each row on.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
