@@ -49,7 +49,7 @@ class ShallowProduct {
       Array<Floats, Depth> factors;
 #pragma GCC unroll 4
       for (Index k = 0; k < Depth; ++k) factors[k] = *a.from(row, k).row<const float>(0);
-      float* const to = out.row<float>(row);
+      auto* const to = out.row<float>(row);
       const auto fill = [&](Index column) {
         Floats sum = 0.0F;
 #pragma GCC unroll 4
