@@ -65,14 +65,11 @@ TEST_CASE("Every variant of the gemm pattern is reached", "[variants][gemm]") {
   const std::vector<Form> forms{uniform(Kernel::gemm, 2), uniform(Kernel::gemm, 2, {"Packed"}),
                                 uniform(Kernel::gemm, 2, {}, Type::f16)};
   verify_reach("gemm/", forms, [](const Instance& instance) {
-    return std::vector{dense_gemm(instance, 3, 0, 5),
-                       dense_gemm(instance, 13, 7, 19),
-                       dense_gemm(instance, 3, 521, 509),
-                       dense_gemm(instance, 67, 401, 131),
-                       dense_gemm(instance, 131, 391, 133),
-                       dense_gemm(instance, 5, 67, 131),
-                       dense_gemm(instance, 11, 1201, 37),
-                       gemm_call(instance, dense({3, 67}), transposed({67, 19}), dense({3, 19}))};
+    return std::vector{
+        dense_gemm(instance, 3, 0, 5),       dense_gemm(instance, 13, 7, 19),
+        dense_gemm(instance, 3, 521, 509),   dense_gemm(instance, 67, 401, 131),
+        dense_gemm(instance, 131, 391, 133), dense_gemm(instance, 5, 67, 131),
+        dense_gemm(instance, 11, 1201, 37),  gemm_call(instance, dense({3, 67}), transposed({67, 19}), dense({3, 19}))};
   });
 }
 
