@@ -5,8 +5,8 @@
 #include "products.hpp"
 
 using oriel::Index;
+using products::check_values_and_windows;
 using products::check_whole_numbers;
-using products::check_windows;
 using products::Matrix;
 
 TEST_CASE("a shallow product is exact wherever its rows start, and has the same bits in windows", "[gemm]") {
@@ -15,12 +15,10 @@ TEST_CASE("a shallow product is exact wherever its rows start, and has the same 
   const Index depth = GENERATE(range(1, 5));
   const int layout = GENERATE(range(0, 4));
   CAPTURE(rows, depth, columns, layout);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, (layout & 1) != 0, 0, unit, 1);
-    Matrix b(depth, columns, (layout & 2) != 0, 0, unit, 2);
-    Matrix out(rows, columns, false, 1, unit, depth);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, (layout & 1) != 0, 0, 1);
+  Matrix b(depth, columns, (layout & 2) != 0, 0, 2);
+  Matrix out(rows, columns, false, 1, depth);
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]") {
@@ -35,19 +33,17 @@ TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]")
                                                                            {30, 1024, 8}}));
   const int layout = GENERATE(0, 1, 4, 5);
   CAPTURE(rows, depth, columns, layout);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, (layout & 1) != 0, 0, unit);
-    Matrix b(depth, columns, false, 1, unit);
-    Matrix out(rows, columns, (layout & 4) != 0, 1, unit);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, (layout & 1) != 0, 0);
+  Matrix b(depth, columns, false, 1);
+  Matrix out(rows, columns, (layout & 4) != 0, 1);
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a deep product from main memory is exact", "[gemm]") {
   const bool transposed = GENERATE(false, true);
-  Matrix a(35, 45001, transposed, 0, 1);
-  Matrix b(45001, 37, false, 0, 1);
-  Matrix out(35, 37, false, 0, 1);
+  Matrix a(35, 45001, transposed, 0);
+  Matrix b(45001, 37, false, 0);
+  Matrix out(35, 37, false, 0);
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
   REQUIRE(kernel.variant() == "deep");
   check_whole_numbers(a, b, out);
@@ -58,9 +54,9 @@ TEST_CASE("a deep product takes a factor that repeats or runs backwards along K"
   const Index a_step = GENERATE(-4, 0, 4);
   const Index b_step = GENERATE(-4, 0, 4);
   CAPTURE(a_step, b_step);
-  Matrix a(4, depth, true, 0, 1);
-  Matrix b(depth, 4, false, 0, 1);
-  Matrix out(4, 4, false, 0, 1);
+  Matrix a(4, depth, true, 0);
+  Matrix b(depth, 4, false, 0);
+  Matrix out(4, 4, false, 0);
   a.strides[1] = a_step;
   b.strides[0] = b_step;
   a.first = a_step < 0 ? 4 * (depth - 1) : 0;

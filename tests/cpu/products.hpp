@@ -1,4 +1,4 @@
-// Operands for products of floats, and two checks of such a product.
+// Operands for products of floats, and checks of such a product.
 #pragma once
 
 #include <oriel/cpu.hpp>
@@ -11,24 +11,31 @@ namespace products {
 
 using oriel::Index;
 
-/// A matrix with a gap after each row, or after each column if it is `transposed`. The gaps have values too, as do the
-/// `skipped` places before it.
+/// A matrix of whole numbers with a gap after each row, or after each column if it is `transposed`. The gaps have
+/// values too, as do the `skipped` places before it.
 struct Matrix {
   oriel::Shape shape;
   oriel::Strides strides;
   Index first;
   std::vector<float> values;
 
-  Matrix(Index rows, Index columns, bool transposed, Index gap, float unit, Index skipped = 0)
+  Matrix(Index rows, Index columns, bool transposed, Index gap, Index skipped = 0)
       : shape{rows, columns},
         strides(transposed ? oriel::Strides{1, rows + gap} : oriel::Strides{columns + gap, 1}),
         first(skipped) {
     for (Index i = 0; i < first + (rows + gap) * (columns + gap); ++i)
-      values.push_back(static_cast<float>(i * i % 13 - 6) * unit);
+      values.push_back(static_cast<float>(i * i % 13 - 6));
   }
 
   float& at(Index row, Index column) { return values[first + row * strides[0] + column * strides[1]]; }
   auto view() { return oriel::wrap(values.data() + first, shape, strides); }
+
+  /// The sums of whole numbers are the same in any order, but those of these values show it.
+  [[nodiscard]] Matrix in_sevenths() const {
+    Matrix parts = *this;
+    for (float& value : parts.values) value /= 7;
+    return parts;
+  }
 };
 
 inline void check_whole_numbers(Matrix& a, Matrix& b, Matrix& out) {
@@ -48,7 +55,7 @@ inline void check_whole_numbers(Matrix& a, Matrix& b, Matrix& out) {
   REQUIRE(out.values == scaled.values);
 }
 
-inline void check_windows(Matrix& a, Matrix& b, Matrix& out) {
+inline void check_windows(Matrix a, Matrix b, Matrix out) {
   Matrix parts = out;
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
   kernel.run(a.view(), b.view(), out.view());
@@ -59,6 +66,11 @@ inline void check_windows(Matrix& a, Matrix& b, Matrix& out) {
     }
   }
   REQUIRE(parts.values == out.values);
+}
+
+inline void check_values_and_windows(Matrix& a, Matrix& b, Matrix& out) {
+  check_whole_numbers(a, b, out);
+  check_windows(a.in_sevenths(), b.in_sevenths(), out);
 }
 
 }  // namespace products

@@ -7,6 +7,7 @@
 #include "products.hpp"
 
 using oriel::Index;
+using products::check_values_and_windows;
 using products::check_whole_numbers;
 using products::check_windows;
 using products::Matrix;
@@ -15,7 +16,7 @@ namespace {
 
 /// Calls `check(a, b, out)` for each layout and size.
 template <class Check>
-void for_small_products(float unit, const Check& check) {
+void for_small_products(const Check& check) {
   const int layout = GENERATE(range(0, 8));
   const Index rows = GENERATE(1, 3, 7, 13, 17, 50, 211);
   for (const Index depth : {1, 3, 9, 45, 203}) {
@@ -23,9 +24,9 @@ void for_small_products(float unit, const Check& check) {
       if (rows * depth * columns > 200000) continue;
       CAPTURE(layout, rows, depth, columns);
       const Index gap = (rows + depth + columns) % 2 * 3;
-      Matrix a(rows, depth, (layout & 1) != 0, gap, unit);
-      Matrix b(depth, columns, (layout & 2) != 0, gap, unit);
-      Matrix out(rows, columns, (layout & 4) != 0, gap, unit);
+      Matrix a(rows, depth, (layout & 1) != 0, gap);
+      Matrix b(depth, columns, (layout & 2) != 0, gap);
+      Matrix out(rows, columns, (layout & 4) != 0, gap);
       check(a, b, out);
     }
   }
@@ -34,11 +35,13 @@ void for_small_products(float unit, const Check& check) {
 }  // namespace
 
 TEST_CASE("a small product of whole numbers is exact, and leaves the output's gaps alone", "[gemm]") {
-  for_small_products(1, check_whole_numbers);
+  for_small_products(check_whole_numbers);
 }
 
 TEST_CASE("a small product has the same bits in windows that skip rows and columns", "[gemm]") {
-  for_small_products(1.0F / 7, check_windows);
+  for_small_products([](const Matrix& a, const Matrix& b, const Matrix& out) {
+    check_windows(a.in_sevenths(), b.in_sevenths(), out);
+  });
 }
 
 TEST_CASE("a long product with a side of 5 to 8 is exact, and has the same bits in windows", "[gemm]") {
@@ -46,20 +49,18 @@ TEST_CASE("a long product with a side of 5 to 8 is exact, and has the same bits 
   const auto [rows, depth, columns] =
       GENERATE(table<Index, Index, Index>({{803, 6, 5}, {395, 383, 7}, {401, 384, 8}, {6, 37, 777}}));
   CAPTURE(layout, rows, depth, columns);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, (layout & 1) != 0, depth % 2, unit);
-    Matrix b(depth, columns, (layout & 2) != 0, 0, unit);
-    Matrix out(rows, columns, (layout & 4) != 0, depth % 2, unit);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, (layout & 1) != 0, depth % 2);
+  Matrix b(depth, columns, (layout & 2) != 0, 0);
+  Matrix out(rows, columns, (layout & 4) != 0, depth % 2);
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a window of one row of each batch has the bits of the whole product by transposed weights", "[gemm]") {
   constexpr Index batches = 21;
   constexpr Index rows = 7;
-  Matrix a(batches * (rows + 1), 40, false, 0, 1.0F / 7);
-  Matrix b(40, 500, true, 0, 1.0F / 7);
-  Matrix whole(batches * rows, 500, false, 0, 1);
+  Matrix a = Matrix(batches * (rows + 1), 40, false, 0).in_sevenths();
+  Matrix b = Matrix(40, 500, true, 0).in_sevenths();
+  Matrix whole(batches * rows, 500, false, 0);
   Matrix parts = whole;
   // The gap after each batch keeps the batches from joining into one matrix, until a window leaves them one row each.
   const auto batched_a = a.view().reshape({batches, rows + 1, 40}).slice(1, 0, rows);
@@ -75,9 +76,9 @@ TEST_CASE("a product whose A is large enough to be prefetched is exact", "[gemm]
   const auto [rows, depth, columns] =
       GENERATE(table<Index, Index, Index>({{185051, 17, 2}, {95333, 33, 13}, {49157, 64, 24}}));
   CAPTURE(rows, depth, columns);
-  Matrix a(rows, depth, false, 0, 1);
-  Matrix b(depth, columns, false, 0, 1);
-  Matrix out(rows, columns, false, 1, 1);
+  Matrix a(rows, depth, false, 0);
+  Matrix b(depth, columns, false, 0);
+  Matrix out(rows, columns, false, 1);
   check_whole_numbers(a, b, out);
 }
 

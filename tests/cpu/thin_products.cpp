@@ -6,8 +6,8 @@
 #include "products.hpp"
 
 using oriel::Index;
+using products::check_values_and_windows;
 using products::check_whole_numbers;
-using products::check_windows;
 using products::Matrix;
 
 TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]") {
@@ -16,14 +16,12 @@ TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]")
       {{5, 523, 512}, {6, 386, 1400}, {7, 257, 1040}, {13, 33, 531}, {16, 50, 2049}, {29, 195, 3072}, {47, 65, 4050}}));
   const bool transposed = GENERATE(false, true);
   CAPTURE(rows, depth, columns, transposed);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, transposed, depth % 2, unit);
-    Matrix b(depth, columns, false, 0, unit);
-    Matrix out(rows, columns, false, 3, unit);
-    const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
-    REQUIRE(kernel.variant() == "bands");
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, transposed, depth % 2);
+  Matrix b(depth, columns, false, 0);
+  Matrix out(rows, columns, false, 3);
+  const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
+  REQUIRE(kernel.variant() == "bands");
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a thin product is exact wherever the rows of B start in their cache lines", "[gemm]") {
@@ -32,9 +30,9 @@ TEST_CASE("a thin product is exact wherever the rows of B start in their cache l
   // Wide panels take only a B that is larger than the second-level cache.
   const Index depth = 270000 / columns;
   CAPTURE(skipped, columns);
-  Matrix a(19, depth, false, 0, 1);
-  Matrix b(depth, columns, false, -columns & 15, 1, skipped);
-  Matrix out(19, columns, false, 1, 1);
+  Matrix a(19, depth, false, 0);
+  Matrix b(depth, columns, false, -columns & 15, skipped);
+  Matrix out(19, columns, false, 1);
   check_whole_numbers(a, b, out);
 }
 
@@ -42,9 +40,9 @@ TEST_CASE("a thin product has the same bits in two ranges of columns, and on thr
   constexpr Index rows = 21;
   constexpr Index columns = 2080;
   const Index cut = GENERATE(3, 1029);
-  Matrix a(rows, 201, false, 0, 1.0F / 7);
-  Matrix b(201, columns, false, 0, 1.0F / 7);
-  Matrix whole(rows, columns, false, 0, 1);
+  Matrix a = Matrix(rows, 201, false, 0).in_sevenths();
+  Matrix b = Matrix(201, columns, false, 0).in_sevenths();
+  Matrix whole(rows, columns, false, 0);
   Matrix parts = whole;
   oriel::gemm(oriel::Cpu({.threads = 3}), a.view(), b.view(), whole.view());
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), parts.view().info());
@@ -91,12 +89,10 @@ TEST_CASE("a long product with a shallow factor is exact in every layout, and ha
                                                                            {1103, 101, 40}}));
   const int layout = GENERATE(range(0, 8));
   CAPTURE(rows, depth, columns, layout);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, (layout & 1) != 0, 0, unit);
-    Matrix b(depth, columns, (layout & 2) != 0, 0, unit);
-    Matrix out(rows, columns, (layout & 4) != 0, 1, unit);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, (layout & 1) != 0, 0);
+  Matrix b(depth, columns, (layout & 2) != 0, 0);
+  Matrix out(rows, columns, (layout & 4) != 0, 1);
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a product of up to four rows is exact at any width, and has the same bits in windows", "[gemm]") {
@@ -105,12 +101,10 @@ TEST_CASE("a product of up to four rows is exact at any width, and has the same 
   const Index depth = GENERATE(67, 133, 390);
   const Index columns = GENERATE(16, 31, 41, 64, 97, 128, 155, 409);
   CAPTURE(rows, depth, columns);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(rows, depth, false, 1, unit);
-    Matrix b(depth, columns, false, 0, unit);
-    Matrix out(rows, columns, false, 2, unit);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(rows, depth, false, 1);
+  Matrix b(depth, columns, false, 0);
+  Matrix out(rows, columns, false, 2);
+  check_values_and_windows(a, b, out);
 }
 
 TEST_CASE("a product by a few columns of a wide matrix is exact, and has the same bits in windows", "[gemm]") {
@@ -119,10 +113,8 @@ TEST_CASE("a product by a few columns of a wide matrix is exact, and has the sam
   const Index columns = GENERATE(3, 8, 16, 20, 54, 64);
   const bool transposed = GENERATE(false, true);
   CAPTURE(depth, columns, transposed);
-  for (const float unit : {1.0F, 1.0F / 7}) {
-    Matrix a(33, depth, transposed, 0, unit);
-    Matrix b(depth, columns, false, 256 - columns, unit);
-    Matrix out(33, columns, false, 0, unit);
-    unit == 1 ? check_whole_numbers(a, b, out) : check_windows(a, b, out);
-  }
+  Matrix a(33, depth, transposed, 0);
+  Matrix b(depth, columns, false, 256 - columns);
+  Matrix out(33, columns, false, 0);
+  check_values_and_windows(a, b, out);
 }

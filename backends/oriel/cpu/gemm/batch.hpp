@@ -189,15 +189,14 @@ class GemmBatch {
           b.origin % job_.packed_columns + box.left * problem_.space.inner_stride(GemmProblem::b);
     }
     alignas(cache_line) Array<float, stack_room.total()> stack;
-    const float* const scale = job_.epilogue.scale;
     const auto run_way = [&](auto& way) { visit_batches(product, box, index, [&] { way.run(); }); };
     if (ShallowProduct::takes(job_, product)) {
       const ShallowProduct shallow(job_, product, stack.data());
       return run_way(shallow);
     }
     if ((job_.method.goes_plain(product.columns) || spare_columns_of(box) == product.columns) &&
-        take_plain_way(job_.method, run_way, *job_.b_type, product, job_.depth, scale != nullptr ? *scale : 1.0F,
-                       scale != nullptr ? nullptr : &job_.epilogue, stack.data())) {
+        take_plain_way(job_.method, run_way, *job_.b_type, product, job_.depth, job_.epilogue.factor(),
+                       job_.epilogue.rest(), stack.data())) {
       return;
     }
     if (DeepProduct::takes(job_, product)) {

@@ -169,7 +169,7 @@ class BlockedProduct {
     strip.to_step = stores ? output.column_step / 4 : 1;
     strip.distant = is_distant(block);
     strip.a_is_a_far_run = false;
-    strip.scale = stores || (last && moves_sums()) ? *job_.epilogue.scale : 1.0F;
+    strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
     const bool padded = !stores && !dots_ && !b_.is_ragged() && !b_.sweeps();
@@ -191,17 +191,11 @@ class BlockedProduct {
         is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
         const Index waiting = row + rows - finished;
         if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
-        finish(Tile::of(sums_of(finished), width_), block.top + finished, block.left, waiting, block.columns);
+        product_.deliver(job_.epilogue.rest(), Tile::of(sums_of(finished), width_), block.top + finished, block.left,
+                         waiting, block.columns);
         finished += waiting;
       }
     }
-  }
-
-  /// Whether the kernels scale the sums, which then only have to be moved to the output.
-  [[nodiscard]] bool moves_sums() const { return job_.epilogue.scale != nullptr; }
-
-  void finish(const Tile& sums, Index top, Index left, Index rows, Index columns) const {
-    product_.deliver(moves_sums() ? nullptr : &job_.epilogue, sums, top, left, rows, columns);
   }
 
   /// Copies a band of A as pairs, and with the first band turns B into pairs. Where the values do not allow it, B is

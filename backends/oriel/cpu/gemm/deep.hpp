@@ -20,12 +20,11 @@ class DeepProduct {
       : job_(job),
         product_(product),
         pitch_(round_up(product.columns, Floats::lanes)),
-        is_far_(job.depth > streamed_bytes / 4 / (product.rows + product.columns)),
+        is_far_(has_far_factors(product.rows, product.columns, job.depth)),
         sums_(room) {}
 
   void run() const {
     const Index block = job_.method.depth_block;
-    const float* const scale = job_.epilogue.scale;
     Strip strip;  // Clearing it would show in a small product's time.
     strip.a_pitch = product_.a.row_step / 4;
     strip.a_step = product_.a.column_step / 4;
@@ -35,7 +34,7 @@ class DeepProduct {
       const bool has_twins = front + 2 * block < job_.depth && suits_twins();
       strip.depth = smaller_of(block, job_.depth - front);
       back = front + (has_twins ? 2 : 1) * strip.depth;
-      strip.scale = back == job_.depth && scale != nullptr ? *scale : 1.0F;
+      strip.scale = back == job_.depth ? job_.epilogue.factor() : 1.0F;
       strip.b = product_.b.from(front, 0);
       StripKernel* const* kernels = has_twins ? job_.b_type->twin_tiles.data() : job_.b_type->ragged_tiles.data();
       const Index strips = divide_up(product_.rows, has_twins ? few_rows : geometry.rows);
@@ -50,8 +49,7 @@ class DeepProduct {
         kernels[strip.rows - 1](strip);
       }
     }
-    const Epilogue* const epilogue = scale != nullptr ? nullptr : &job_.epilogue;
-    product_.deliver(epilogue, Tile::of(sums_, pitch_), 0, 0, product_.rows, product_.columns);
+    product_.deliver(job_.epilogue.rest(), Tile::of(sums_, pitch_), 0, 0, product_.rows, product_.columns);
   }
 
  private:

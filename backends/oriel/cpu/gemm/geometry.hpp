@@ -78,8 +78,8 @@ inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 /// Under more rows, a copy of a whole block of B costs as little as `PanelWalk` does.
 inline constexpr Index most_walking_rows = panel_width >= 64 ? 48 : 96;
 
-/// The same where it would have to put its sums aside after each few rows of B.
-inline constexpr Index most_shallow_walking_rows = 48;
+/// The same where it would have to put its sums aside after each thin layer of B.
+inline constexpr Index most_layered_rows = 48;
 
 /// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
 constexpr bool fits_walk(Index rows, Index columns) {

@@ -12,6 +12,12 @@ struct Epilogue {
   Index tile_count;
   bool reads_product;
   const float* scale;  ///< Not null if the formula only scales the product into floats.
+
+  /// What the kernels multiply their last sums by.
+  [[nodiscard]] float factor() const { return scale != nullptr ? *scale : 1.0F; }
+
+  /// What is then left to do, for `Product::deliver`.
+  [[nodiscard]] const Epilogue* rest() const { return scale != nullptr ? nullptr : this; }
 };
 
 /// What is the same for all products of one run.

@@ -14,7 +14,7 @@ class PanelWalk {
   /// A window may have other sizes and steps than the product that chose the variant.
   static bool takes(const GemmJob& job, const Product& product) {
     return job.method.walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
-           (product.rows <= most_shallow_walking_rows || !needs_shallow_layers(job, product));
+           (product.rows <= most_layered_rows || !needs_thin_layers(job, product));
   }
 
   /// For products with the sizes and steps of `product`. `memory` has `heap_room`.
@@ -22,7 +22,7 @@ class PanelWalk {
       : job_(job),
         product_(product),
         strips_(divide_up(product.rows, geometry.rows)),
-        is_shallow_(needs_shallow_layers(job, product)),
+        has_thin_layers_(needs_thin_layers(job, product)),
         shift_(shift_to_lines()),
         panels_(divide_up(product.columns + shift_, panel_width)),
         blocks_(divide_up(panels_, most_block_width() / panel_width)),
@@ -39,7 +39,7 @@ class PanelWalk {
       const Index end = boundary(panels_, 1, block, blocks_);
       for (Index front = 0; front < job_.depth; front += job_.method.depth_block) {
         const Index back = smaller_of(front + job_.method.depth_block, job_.depth);
-        const Index step = is_shallow_ ? shallow_depth : back - front;
+        const Index step = has_thin_layers_ ? thin_layer : back - front;
         for (Index k = front; k < back; k += step)
           multiply(first, end, {k, smaller_of(step, back - k), k != front, k + step >= back, front != 0});
       }
@@ -58,22 +58,22 @@ class PanelWalk {
     bool has_earlier;  ///< and whether other blocks came before that.
   };
 
-  static constexpr Index shallow_depth = 32;
+  static constexpr Index thin_layer = 32;
   static constexpr Index least_block_width = 256;
-  static constexpr Index least_shallow_width = page_bytes / 4;
+  static constexpr Index least_layered_width = page_bytes / 4;
   static_assert(least_block_width >= 4 * panel_width, "a panel that moves needs its neighbour in its own block");
   static_assert(most_walking_rows * most_band_depth <= heap_room.a && panel_width * most_band_depth <= heap_room.b &&
-                2 * larger_of(most_walking_rows * least_shallow_width, heap_room.b) <= heap_room.sums);
+                2 * larger_of(most_walking_rows * least_layered_width, heap_room.b) <= heap_room.sums);
 
   /// Intel's cores fetch a far B up to five times as fast if their hardware can follow each row that is being read.
-  static bool needs_shallow_layers(const GemmJob& job, const Product& product) {
+  static bool needs_thin_layers(const GemmJob& job, const Product& product) {
     return product.columns > 2 * distant_bytes / (job.depth * job.b_type->size) && !is_zen(core_kind());
   }
 
   /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
   [[nodiscard]] Index most_block_width() const {
-    return is_shallow_ ? larger_of(heap_room.b / product_.rows, least_shallow_width)
-                       : larger_of(heap_room.b / 4 / product_.rows, least_block_width);
+    return has_thin_layers_ ? larger_of(heap_room.b / product_.rows, least_layered_width)
+                            : larger_of(heap_room.b / 4 / product_.rows, least_block_width);
   }
 
   /// How far the panels move to the left so as not to straddle cache lines. That may take one more of them.
@@ -124,7 +124,7 @@ class PanelWalk {
     strip.columns = panel_width;
     strip.earlier_pitch = pitch_;
     strip.to_pitch = to.row_step / 4;
-    strip.scale = is_last && job_.epilogue.scale != nullptr ? *job_.epilogue.scale : 1.0F;
+    strip.scale = is_last ? job_.epilogue.factor() : 1.0F;
     strip.copy = panel_room_;
     for (Index panel = first; panel < end; ++panel) {
       const Index own = (panel - first) * panel_width;
@@ -160,8 +160,7 @@ class PanelWalk {
   }
 
   void finish(Index left, Index right) const {
-    const Epilogue* const epilogue = job_.epilogue.scale != nullptr ? nullptr : &job_.epilogue;
-    product_.deliver(epilogue, Tile::of(sums_, pitch_), 0, left, product_.rows, right - left);
+    product_.deliver(job_.epilogue.rest(), Tile::of(sums_, pitch_), 0, left, product_.rows, right - left);
   }
 
   const GemmJob& job_;
@@ -169,7 +168,7 @@ class PanelWalk {
   Index strips_;
   Index lowest_ = product_.rows / strips_;  // A strip's rows,
   Index higher_ = product_.rows % strips_;  // and how many have one more.
-  bool is_shallow_;
+  bool has_thin_layers_;
   Index shift_;
   Index panels_;
   Index blocks_;  // Of panels, each of which goes through all of K before the next.

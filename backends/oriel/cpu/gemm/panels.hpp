@@ -112,25 +112,23 @@ class PanelSource {
   [[nodiscard]] bool suits_ragged_tiles() const {
     const Index rows = product_.rows;
     const Index columns = product_.columns;
-    if (job_.method.variant == GemmVariant::wide && rows <= 2) return false;
     const bool fills_tiles = columns % (columns <= panel_width ? Floats::lanes : panel_width) == 0;
     const bool is_aligned = (4 * columns | product_.b.row_step) % Floats::vector_bytes == 0;
     if (rows > (is_aligned ? 2 * geometry.rows : 64) || is_crowded()) return false;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
-    if (columns >= long_row_of_b) {
+    if (columns >= long_row_of_b || job_.method.variant == GemmVariant::wide) {
       return rows > (fills_tiles ? few_rows : 2) && !(has_tall_tile && rows == tall_rows) && job_.depth > 16 &&
              columns * job_.depth <= 2 * heap_room.b;
     }
     return !(fills_tiles && reads_in_place()) && (rows <= few_rows || columns * job_.depth < streamed_bytes / 4);
   }
 
-  /// Long rows of B have their own limits on the strips that read them in place.
+  /// The other variants have their own limits on the strips that read B in place.
   [[nodiscard]] bool is_crowded() const { return job_.method.has_float_tiles && product_.has_crowded_b(job_.depth); }
 
   /// For a B of floats. The rows may be a window's, or those that `PanelWalk` has left.
   [[nodiscard]] bool repays_copy() const {
-    return job_.method.variant == GemmVariant::blocked ||
-           (job_.method.walks && product_.rows > most_shallow_walking_rows);
+    return job_.method.variant == GemmVariant::blocked || (job_.method.walks && product_.rows > most_layered_rows);
   }
 
   [[nodiscard]] bool reads_in_place() const {
