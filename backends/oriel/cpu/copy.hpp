@@ -79,9 +79,7 @@ class PatchCopy {
         copy_transposed<Size>(to, from, rows_, columns_, true))
       return;
     const Index bytes = columns_ * Size;
-    // From about 2 KiB, `memcpy` takes a string instruction, which is slower than a loop on Zen 4.
-    const bool loops = traffic_ != Traffic::cached ? bytes >= 16 * cache_line
-                                                   : bytes >= page_bytes / 2 && core_kind() == CoreKind::zen4;
+    const bool loops = traffic_ != Traffic::cached && bytes >= 16 * cache_line;
     if (!loops || to.column_step != Size || from.column_step != Size) return copy_tile<Size>(to, from, rows_, columns_);
     const Lead writes = Lead::of_stored(traffic_, bytes, to.row_step);
     const Lead reads = Lead::of(traffic_, bytes, from.row_step);
