@@ -105,6 +105,19 @@ Trial strided_softmax(const Problem& problem) {
   });
 }
 
+Trial strided_norm(const Problem& problem) {
+  return across_lines(problem, [centred = problem.row.work == Work::layer_norm, scale = problem.inputs[1].data<float>(),
+                                bias = problem.inputs.back().data<float>()](auto x, auto y, Index length) {
+    Block mean = Block::Zero(x(0).size());
+    for (Index i = 0; centred && i < length; ++i) mean += x(i);
+    mean /= static_cast<float>(length);
+    Block factor = Block::Zero(mean.size());
+    for (Index i = 0; i < length; ++i) factor += (x(i) - mean).square();
+    factor = (factor / static_cast<float>(length) + norm_epsilon).rsqrt();
+    for (Index i = 0; i < length; ++i) y(i) = (x(i) - mean) * factor * scale[i] + (centred ? bias[i] : 0.0F);
+  });
+}
+
 /// x / (kappa + alpha / size * sum)^0.75, without pow. It overwrites `sum`.
 template <typename Sum>
 void normalize(Line<float> y, const Line<float>& x, Sum& sum) {
@@ -171,7 +184,7 @@ Trial prepare(Problem& problem) {
       return masked_softmax(problem);
     case Work::layer_norm:
     case Work::rms_norm:
-      return norm(problem);
+      return row.axis == -1 ? norm(problem) : strided_norm(problem);
     case Work::reduce:
       return sum(problem);
     case Work::lrn:

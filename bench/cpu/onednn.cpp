@@ -212,6 +212,8 @@ class Chain {
 Trial prepare(Problem& problem) {
   // Its concat on the last axis is too slow to count as a peer.
   if (problem.row.work == Work::stack && problem.row.axis != 0) return {};
+  // Its norms are along the last axis.
+  if ((problem.row.work == Work::layer_norm || problem.row.work == Work::rms_norm) && problem.row.axis != -1) return {};
   // It has no gather, and nothing for images.
   if (problem.row.work >= Work::take) return {};
   omp_set_num_threads(problem.row.threads);

@@ -128,6 +128,22 @@ Group norm_rows() {
   return group;
 }
 
+/// Along the channels of images whose planes lie one after another.
+Group plane_rows() {
+  Group group{"planes", {}};
+  for (const Dimensions& shape : {Dimensions{1, 150, 128, 128},
+                                  {1, 171, 65, 65},
+                                  {1, 80, 256, 256},
+                                  {1, 19, 512, 1024},
+                                  {1, 96, 56, 56},
+                                  {1, 256, 64, 64},
+                                  {8, 384, 14, 14},
+                                  {8, 768, 7, 7}}) {
+    for (const Work work : {softmax, layer_norm}) group.rows.push_back({.work = work, .shape = shape, .axis = 1});
+  }
+  return group;
+}
+
 Group take_rows() {
   return {
       "take",
@@ -208,8 +224,8 @@ Group sweep_rows() {
 }  // namespace
 
 std::vector<Group> groups() {
-  return {main_rows(),   memory_rows(), gemm_rows(), thin_rows(), lrn_rows(),    norm_rows(), take_rows(),
-          camera_rows(), narrow_rows(), odd_rows(),  call_rows(), thread_rows(), sweep_rows()};
+  return {main_rows(), memory_rows(), gemm_rows(),   thin_rows(), lrn_rows(),  norm_rows(),   plane_rows(),
+          take_rows(), camera_rows(), narrow_rows(), odd_rows(),  call_rows(), thread_rows(), sweep_rows()};
 }
 
 }  // namespace bench

@@ -36,15 +36,23 @@ void fill_random(T* values, Index size, unsigned seed, float lowest, float highe
   for (Index done = block; done < size; done += block) std::copy_n(values, std::min(block, size - done), values + done);
 }
 
+/// The shape that broadcasts to the row's, and varies only along its axis.
+Dimensions along_axis(const Row& row) {
+  Dimensions shape(row.axis < 0 ? row.shape.end() + row.axis : row.shape.begin() + row.axis, row.shape.end());
+  std::fill(shape.begin() + 1, shape.end(), 1);
+  return shape;
+}
+
 std::vector<Dimensions> input_shapes(const Row& row) {
   const Dimensions& shape = row.shape;
   const Dimensions line{shape.back()};
   switch (row.work) {
     case Work::masked_softmax:
-    case Work::rms_norm:
       return {shape, line};
+    case Work::rms_norm:
+      return {shape, along_axis(row)};
     case Work::layer_norm:
-      return {shape, line, line};
+      return {shape, along_axis(row), along_axis(row)};
     case Work::pixel_mul:
       return {shape, row.by_row ? line : shape};
     case Work::fused_gelu:

@@ -128,11 +128,12 @@ class Evaluator {
     const bool centred = row_.work == Work::layer_norm;
     const Index column = along(at);
     const auto length = static_cast<double>(axis_.length);
-    const auto [entry, is_new] = moments_.try_emplace(at - column);
+    const Index first = at - column * axis_.inner;
+    const auto [entry, is_new] = moments_.try_emplace(first);
     auto& [mean, mean_square] = entry->second;
-    for (Index i = 0; is_new && centred && i < axis_.length; ++i) mean += in_[0][at - column + i] / length;
+    for (Index i = 0; is_new && centred && i < axis_.length; ++i) mean += in_[0][first + i * axis_.inner] / length;
     for (Index i = 0; is_new && i < axis_.length; ++i)
-      mean_square += std::pow(in_[0][at - column + i] - mean, 2) / length;
+      mean_square += std::pow(in_[0][first + i * axis_.inner] - mean, 2) / length;
 
     const double scale = in_[1][column];
     const double scaled = (in_[0][at] - mean) / std::sqrt(mean_square + norm_epsilon) * scale;

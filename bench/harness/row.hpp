@@ -28,7 +28,7 @@ enum class Work {
   gemm,        ///< The shape is M, K, N.
   gemm_gelu,   ///< Gelu(A B + bias)
   lrn,         ///< Local response normalization along `axis`
-  layer_norm,  ///< Along the last axis. The inputs are x, one line of scale and one of bias.
+  layer_norm,  ///< Along `axis`. The inputs are x, and a scale and a bias for each place along that.
   rms_norm,    ///< The same without the bias
   reduce,      ///< The sum along `axis`
   take,        ///< Each line of a matrix once, in the order of `scattered_lines`

@@ -11,7 +11,7 @@ Trial norm(const Device& device, const Problem& problem) {
   const auto x = operands.input(0);
   const auto scale = operands.input(1);
   const auto y = operands.output();
-  const oriel::NormOptions options{.epsilon = norm_epsilon};
+  const oriel::NormOptions options{.axis = problem.row.axis, .epsilon = norm_epsilon};
   if (problem.row.work == Work::rms_norm) {
     oriel::RmsNorm<Device, T> kernel(device, x.info(), scale.info(), y.info(), options);
     return operands.trial([=, kernel = std::move(kernel)] { kernel.run(x, scale, y); });
