@@ -14,7 +14,7 @@ class RowBlocks {
     for (Index i = 0; i < job.outputs + job.load_tensors + job.store_tensors; ++i) operands_[i] = tiling.tile(i, patch);
     direct_ = job.direct != nullptr;
     for (Index i = 0; direct_ && i <= job.store_tensors; ++i)
-      direct_ = operands_[i == 0 ? 0 : first_store_tensor() + i - 1].column_step == job.direct->sizes[i];
+      direct_ = operands_[i == 0 ? 0 : job_.first_store_tensor() + i - 1].column_step == job.direct->sizes[i];
     if (job.keeping != Keeping::scratch) {
       block_rows_ = job.long_block_rows;
       piece_ = job.across ? block_floats / block_rows_ : block_floats / 2 / block_rows_ / along_step * along_step;
@@ -215,7 +215,7 @@ class RowBlocks {
     pass.padded = to.at == scratch().at;
     if (stage == last_stage()) plan_prefetches(pass);
     (direct_ && stage == last_stage() ? job_.direct->reduce_last : job_.passes->reduce[stage])(pass);
-    return (stage != 0 && !direct_) || job_.across ? to : from;
+    return stage != 0 && !direct_ ? to : from;
   }
 
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
@@ -267,7 +267,7 @@ class RowBlocks {
     if (job_.store == nullptr) return;
     if (direct_) return job_.direct->store(make_store_pass(values));
     const Tile output = piece_of(0);
-    if (job_.finish != nullptr && output.column_step == 4 && (!job_.across || rows_ <= 8 * Floats::lanes)) {
+    if (job_.finish != nullptr && output.column_step == 4 && (!job_.across || rows_ <= short_line)) {
       Pass pass = make_pass(values, output, settled(last_stage()));
       pass.streaming = streams();
       return job_.finish(pass);
@@ -275,18 +275,18 @@ class RowBlocks {
     tiles_[0] = output;
     tiles_[1] = values;
     tiles_[2] = oriented(Tile::of(settled(last_stage()), 0).transposed());
-    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[3 + i] = piece_of(first_store_tensor() + i);
+    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[3 + i] = piece_of(job_.first_store_tensor() + i);
     map(*job_.store, job_.across && !streams() ? Traffic::cached : traffic_);
   }
 
   [[nodiscard]] Pass make_pass(const Tile& from, const Tile& to, const float* before) const {
-    return {from, to, rows_, count_, job_.scalars, before, nullptr, false, false, {}, {}, {}};
+    return {from, to, rows_, count_, job_.scalars, before, nullptr, false, false, false, {}, {}, {}};
   }
 
   [[nodiscard]] StorePass make_store_pass(const Tile& values) {
     tiles_[0] = piece_of(0);
     tiles_[1] = values;
-    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[2 + i] = piece_of(first_store_tensor() + i);
+    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[2 + i] = piece_of(job_.first_store_tensor() + i);
     const bool fetches = crosses() && row_ + 2 * block_rows_ <= patch_rows_;
     return {.formula = job_.formula,
             .formula_scalars = job_.formula_scalars,
@@ -309,7 +309,6 @@ class RowBlocks {
   [[nodiscard, gnu::noinline]] Tile piece_of(Index operand) const {
     return oriented(operands_[operand].from(row_, first_));
   }
-  [[nodiscard]] Index first_store_tensor() const { return job_.outputs + job_.load_tensors; }
   [[nodiscard]] bool reads_in_place() const {
     return job_.load == nullptr && oriented(operands_[job_.outputs]).column_step == 4;
   }

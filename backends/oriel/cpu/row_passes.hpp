@@ -18,7 +18,7 @@ struct Drain {
 };
 
 /// One pass over `rows` rows of `length`. Along the rows, each is a row of the tiles. Across them, each is a column, so
-/// that a lane works on a row of its own; `to` then has room for whole vectors.
+/// that a lane works on a row of its own. A *line* is then one element of each row.
 struct Pass {
   Tile from;
   Tile to;  ///< Where the values go. It may be `from`.
@@ -29,13 +29,25 @@ struct Pass {
   float* totals;         ///< For each row, with room for a whole vector.
   bool padded;           ///< Whether `to` has room for a whole vector at the end of each row.
   bool streaming;
+  bool continues;  ///< Across rows: whether `totals` has those of earlier lines.
   Tile next_from;  ///< Memory that a last stage prefetches, laid out as the tiles are, or null.
   Tile next_to;    ///< More of that: the output, or a second input.
   Drain drain;
 };
 
-/// The rows that go together in a pass across them.
+/// A block across rows has a multiple of so many.
 inline constexpr Index across_group = 2 * Floats::lanes;
+
+/// The lines that are combined in registers. More would collide in the first-level cache where the pitch is a power of
+/// two.
+inline constexpr Index lines_per_step = 8;
+
+/// A loop along a line of up to so many rows would not repay its start, so loops go down such lines.
+inline constexpr Index short_line = 8 * Floats::lanes;
+
+/// A program that keeps no values, and so can take its input in the order that it lies in.
+template <class P>
+concept OnlyReduces = RowProgram<P> && P::stage_count == 1 && !P::writes_elements;
 
 /// The longest row of `run_tiny`.
 inline constexpr Index tiny_row = 64 * Floats::lanes;
@@ -43,8 +55,7 @@ inline constexpr Index tiny_row = 64 * Floats::lanes;
 /// A row program's passes, in one of the two directions.
 struct RowPasses {
   Index stage_count;
-  /// Advances by the stage before, if there is one, and reduces. It stores the values, except in a first stage along
-  /// rows.
+  /// Advances by the stage before, if there is one, and reduces. A second stage stores the values.
   Array<void (*)(const Pass&), 2> reduce;
 
   /// These work on arrays with a value for each row, which have room for a whole vector.
@@ -125,8 +136,8 @@ class PassesOf {
     for (Index row = 0; row < pass.rows; row += lanes) {
       const Floats settled = load(pass.settled + row);
       for (Index at = 0; at < pass.length; ++at) {
-        const Floats value = advanced<P, last + 1>(load(pass.from.row<const float>(at) + row), settled, k.data());
-        store_up_to(pass.to.row<float>(at) + row, value, pass.rows - row);
+        const Floats kept = load_up_to(pass.from.row<const float>(at) + row, pass.rows - row);
+        store_up_to(pass.to.row<float>(at) + row, advanced<P, last + 1>(kept, settled, k.data()), pass.rows - row);
       }
     }
   }
@@ -184,6 +195,23 @@ class PassesOf {
     }
   }
 
+  /// The same across rows. A step of long lines goes from end to end, so that each is a run for the hardware to
+  /// prefetch.
+  template <Index S, bool Keeps = (S > 0)>
+  [[gnu::flatten]] static void reduce_across(const Pass& given) {
+    const Pass pass = given;
+    const auto k = splat<P::scalar_count>(pass.scalars);
+    constexpr Index vectors = OnlyReduces<P> ? 4 : 2;
+    const Index band = !OnlyReduces<P> && pass.rows <= short_line ? pass.length : lines_per_step;
+    for (Index first = 0; first < pass.length; first += band) {
+      const Interval lines{first, smaller_of(first + band, pass.length)};
+      Index row = 0;
+      for (; row + vectors * lanes <= pass.rows; row += vectors * lanes)
+        reduce_lanes<S, Keeps, vectors>(pass, lines, row, lanes, k.data());
+      for (; row < pass.rows; row += lanes) reduce_lanes<S, Keeps, 1>(pass, lines, row, pass.rows - row, k.data());
+    }
+  }
+
  private:
   /// A second stage leaves its values in `kept`, and those of the row's partial vector in `end`.
   template <Index S>
@@ -218,38 +246,37 @@ class PassesOf {
       stream(row.to + at + i, advanced<P, last + 1>(load(row.from + at + i), row.settled, k));
   }
 
-  template <Index S>
-  [[gnu::flatten]] static void reduce_across(const Pass& given) {
-    const Pass pass = given;
-    const auto k = splat<P::scalar_count>(pass.scalars);
-    Index row = 0;
-    for (; row + across_group <= pass.rows; row += across_group) reduce_lanes<S, 2>(pass, row, lanes, k.data());
-    for (; row < pass.rows; row += lanes) reduce_lanes<S, 1>(pass, row, pass.rows - row, k.data());
-  }
-
   /// Takes `Vectors` of rows from `row` on, each with up to `count` of them.
-  template <Index S, Index Vectors>
-  [[gnu::always_inline]] static void reduce_lanes(const Pass& pass, Index row, Index count, const Floats* k) {
+  template <Index S, bool Keeps, Index Vectors>
+  [[gnu::always_inline]] static void reduce_lanes(const Pass& pass, const Interval& lines, Index row, Index count,
+                                                  const Floats* k) {
     using Stage = StageOf<P, S>;
-    Array<Floats, 2> settled{};
-    if (S > 0) settled = {{load(pass.settled + row), load(pass.settled + row + (Vectors - 1) * lanes)}};
-    Array<Floats, 2> totals{{Stage::identity, Stage::identity}};
-    for (Index at = 0; at < pass.length;) {
-      Array<Floats, 2> sums{{Stage::identity, Stage::identity}};
-      for (const Index end = smaller_of(at + terms_per_block, pass.length); at < end; ++at) {
-        if (S == last) fetch_next<Vectors * lanes>(pass, at, row);
-#pragma GCC unroll 2
+    Array<Floats, Vectors> settled;
+    Array<Floats, Vectors> totals;
+#pragma GCC unroll 4
+    for (Index i = 0; i < Vectors; ++i) {
+      settled[i] = S > 0 ? load(pass.settled + row + i * lanes) : 0.0F;
+      totals[i] = pass.continues || lines.start != 0 ? load(pass.totals + row + i * lanes) : Stage::identity;
+    }
+    for (Index line = lines.start; line < lines.end;) {
+      Array<Floats, Vectors> sums;
+#pragma GCC unroll 4
+      for (Floats& sum : sums) sum = Stage::identity;
+      for (const Index end = smaller_of(line + lines_per_step, lines.end); line < end; ++line) {
+        if (S == last && !OnlyReduces<P>) fetch_next<Vectors * lanes>(pass, line, row);
+#pragma GCC unroll 4
         for (Index i = 0; i < Vectors; ++i) {
-          const Floats values = load_up_to(pass.from.row<const float>(at) + row + i * lanes, count);
-          const Floats value = advanced<P, S>(values, settled[i], k);
-          store(pass.to.row<float>(at) + row + i * lanes, value);
+          const Index at = row + i * lanes;
+          const Floats value = advanced<P, S>(load_up_to(pass.from.row<const float>(line) + at, count), settled[i], k);
+          if (Keeps) store_up_to(pass.to.row<float>(line) + at, value, Vectors > 1 || pass.padded ? lanes : count);
           sums[i] = Stage::combine(sums[i], Stage::term(value, k));
         }
       }
-      totals = {{Stage::combine(totals[0], sums[0]), Stage::combine(totals[1], sums[1])}};
+#pragma GCC unroll 4
+      for (Index i = 0; i < Vectors; ++i) totals[i] = Stage::combine(totals[i], sums[i]);
     }
-    store(pass.totals + row, totals[0]);
-    if (Vectors == 2) store(pass.totals + row + lanes, totals[1]);
+#pragma GCC unroll 4
+    for (Index i = 0; i < Vectors; ++i) store(pass.totals + row + i * lanes, totals[i]);
   }
 
   template <Index S>

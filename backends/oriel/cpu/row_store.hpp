@@ -45,8 +45,9 @@ inline bool loses_track(const StorePass& pass) {
   return pass.length >= long_stored_row && (streams || 4 * pass.rows * pass.length >= streamed_bytes);
 }
 
-/// A shorter way than `FinishAndStore` along rows. It advances by every stage once more, so the stages keep no values:
-/// for a norm, that arithmetic costs less than a store and a load.
+/// A shorter way than `FinishAndStore`. It advances by every stage once more, so the stages keep no values: for a norm,
+/// that arithmetic costs less than a store and a load. Across rows there is no `pipeline`, and the `rows` of a
+/// `StorePass` are the lines.
 struct DirectStore {
   void (*reduce_last)(const Pass&);
   void (*store)(const StorePass&);
@@ -88,9 +89,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
         produce<4>(
             out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) __attribute__((flatten)) {
               alongside(at);
-              if (cached && lead_) [[unlikely]] {
-                lead_.template fetch<along_step * sizes[0]>(out + at);
-              }
+              fetch(out + at, cached);
             });
       };
       run(pass_.tiles[1].row<const float>(row), pass_.tiles[2 + I].row<const Types>(row)...);
@@ -118,7 +117,46 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       run(pass_.tiles[0], pass_.tiles[1], pass_.tiles[2 + I]...);
     }
 
+    /// Across rows: each of the formula's tensors has one value for a line.
+    template <std::size_t... I>
+    void store_line(Index line, std::index_sequence<I...> /*tensors*/) const {
+      const auto run = [&](Out * out, const float* from, auto... tensors) __attribute__((flatten)) {
+        const auto compute = [&](Index at, Index vector, auto read) __attribute__((flatten)) {
+          at += vector * Floats::lanes;
+          return finished({{read(pass_.settled[0] + at), read(pass_.settled[last] + at)}}, read(from + at), tensors...);
+        };
+        produce<4>(out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) { fetch(out + at, cached); });
+      };
+      run(pass_.tiles[0].row<Out>(line), pass_.tiles[1].row<const float>(line),
+          Floats(static_cast<float>(*pass_.tiles[2 + I].row<const Types>(line)))...);
+    }
+
+    /// The same for all lines, down one vector of rows after another.
+    template <std::size_t... I>
+    void store_short_lines(std::index_sequence<I...> /*tensors*/) const {
+      const auto put = [&](Index at, Index count) __attribute__((always_inline)) {
+        const Array<Floats, 2> settled{{load(pass_.settled[0] + at), load(pass_.settled[last] + at)}};
+        [&](Tile out, Tile from, auto... tensors) __attribute__((flatten)) {
+          for (Index line = 0; line < pass_.rows; ++line) {
+            const Floats result = finished(settled, load_up_to(from.row<const float>(line) + at, count),
+                                           Floats(static_cast<float>(*tensors.template row<const Types>(line)))...);
+            store_up_to(out.row<Out>(line) + at, result, count);
+          }
+        }
+        (pass_.tiles[0], pass_.tiles[1], pass_.tiles[2 + I]...);
+      };
+      Index at = 0;
+      for (; at + Floats::lanes <= pass_.length; at += Floats::lanes) put(at, Floats::lanes);
+      if (at < pass_.length) put(at, pass_.length & (Floats::lanes - 1));
+    }
+
    private:
+    [[gnu::always_inline]] void fetch(const Out* out, bool cached) const {
+      if (cached && lead_) [[unlikely]] {
+        lead_.template fetch<along_step * sizes[0]>(out);
+      }
+    }
+
     [[nodiscard, gnu::always_inline]] Floats finished(const Array<Floats, 2>& settled, Floats value,
                                                       auto... tensors) const {
       value = StageOf<P, 0>::advance(value, settled[0], k());
@@ -146,6 +184,12 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       };
       storer.store(row, {{pass.settled[0][row], pass.settled[last][row]}}, fetch_next, each_tensor);
     }
+  }
+
+  [[gnu::flatten]] static void store_lines(const StorePass& pass) {
+    const Storer storer(pass);
+    if (pass.length <= short_line) return storer.store_short_lines(each_tensor);
+    for (Index line = 0; line < pass.rows; ++line) storer.store_line(line, each_tensor);
   }
 
   /// The loop that stores a row also takes later rows through the stages. Memory is then read and written all the time,
@@ -178,7 +222,9 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
   }
 
  public:
-  static constexpr DirectStore passes{PassesOf<P>::template reduce_along<last, false>, store, pipeline, sizes.data()};
+  static constexpr DirectStore along{PassesOf<P>::template reduce_along<last, false>, store, pipeline, sizes.data()};
+  static constexpr DirectStore across{PassesOf<P>::template reduce_across<last, false>, store_lines, nullptr,
+                                      sizes.data()};
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -30,8 +30,9 @@ class RowTotals {
   static constexpr Index most_totals = 1024;
 
   void reduce(Index first, Index count, float* totals) {
-    const Tile values = job_.load == nullptr ? operands_[1].from(first, 0)
-                                             : job_.staged(&operands_[1], first, 0, count, length_, stage_.data());
+    const Tile values = job_.load == nullptr
+                            ? operands_[1].from(first, 0)
+                            : job_.staged(&operands_[1], first, 0, count, length_, Tile::of(stage_.data(), length_));
     Pass pass{};
     pass.from = pass.to = values;
     pass.rows = count;

@@ -1,7 +1,7 @@
 // The rows pattern on the CPU.
 #pragma once
 
-#include "oriel/cpu/column_totals.hpp"
+#include "oriel/cpu/column_strips.hpp"
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/row_blocks.hpp"
 #include "oriel/cpu/row_totals.hpp"
@@ -47,11 +47,11 @@ inline constexpr SelectionTable rows_table{
     rule(RowsVariant::bundled, "bundled",
          [](const RowsProblem& problem) {
            const Space& space = problem.space;
-           return problem.length() > block_floats / 64 && !fill_lanes(space.inner_extent(1)) &&
+           return problem.length() > most_block_lines && !fill_lanes(space.inner_extent(1)) &&
                   (space.inner_stride(0) != 0 || !goes_across(problem)) && lie_side_by_side(space);
          }),
     rule(RowsVariant::across, "across",
-         [](const RowsProblem& problem) { return goes_across(problem) && problem.length() <= block_floats / 64; }),
+         [](const RowsProblem& problem) { return goes_across(problem) && problem.length() <= most_block_lines; }),
     rule(RowsVariant::across_long, "across_long", [](const RowsProblem& problem) { return goes_across(problem); }),
     rule(RowsVariant::tiny, "tiny",
          [](const RowsProblem& problem) {
@@ -132,8 +132,8 @@ class RowsPlan {
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
                                     const Bindings& bindings) const {
-    constexpr bool only_across = is_across(Only) && !OnlyReduces<P>;
-    RowsJob job{.passes = &row_passes<P, only_across>,
+    const bool has_strips = is_across(variant_.id) && suits_strips<Out, P, F, E>(part);
+    RowsJob job{.passes = &row_passes<P, is_across(Only)>,
                 .scalars = bindings.scalars + F::scalar_count + E::scalar_count,
                 .outputs = part.outputs,
                 .load_tensors = F::tensor_count,
@@ -142,8 +142,8 @@ class RowsPlan {
                 .across = is_across(variant_.id),
                 // The output can hold the values only if nothing is read once they are there, and that saves work only
                 // with two stages.
-                .keeping = keeping(is_plain_store<Out, P, E> && P::stage_count == 2)};
-    if constexpr (Only == any_variant && !OnlyReduces<P>) {
+                .keeping = keeping(has_strips, is_plain_store<Out, P, E> && P::stage_count == 2)};
+    if constexpr (Only == any_variant) {
       if (job.across) job.passes = &row_passes<P, true>;
     }
     if constexpr (is_plain_store<Out, P, E> && !is_across(Only)) {
@@ -152,8 +152,11 @@ class RowsPlan {
     if constexpr (is_plain_store<Out, P, E> && P::stage_count == 2 && (Only == any_variant || is_across(Only))) {
       if (job.across) job.finish = PassesOf<P>::finish_across;
     }
-    if constexpr (P::writes_elements && E::tensor_count > 0 && !is_across(Only)) {
-      if (!job.across) job.direct = &DirectStoreOf<P, Out, E>::passes;
+    if constexpr (P::writes_elements && E::tensor_count > 0) {
+      if constexpr (!is_across(Only)) job.direct = job.across ? nullptr : &DirectStoreOf<P, Out, E>::along;
+      if constexpr (Only == any_variant || is_across(Only)) {
+        if (has_strips) job.direct = &DirectStoreOf<P, Out, E>::across;
+      }
       job.formula = &store;
       job.formula_scalars = bindings.scalars + F::scalar_count;
     }
@@ -164,8 +167,11 @@ class RowsPlan {
     [[maybe_unused]] Mapper storer;
     if constexpr (P::writes_elements)
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
+    if constexpr (OnlyReduces<P>) job.reduce_in_order = add_lines_in_order<P>;
+    if constexpr (Only == any_variant || is_across(Only)) {
+      if (has_strips) return run_job<ColumnStrips>(job, part.space, bindings.addresses);
+    }
     if constexpr (OnlyReduces<P>) {
-      if (job.across) return run_job<ColumnTotals<P>>(job, part.space, bindings.addresses);
       if (job.keeping == Keeping::scratch && (!is_plain_load<F> || part.space.inner_stride(1) == 1))
         return run_job<RowTotals>(job, part.space, bindings.addresses);
     }
@@ -182,7 +188,23 @@ class RowsPlan {
     return variant == static_cast<Index>(RowsVariant::bundled) ? smaller_of(neighbours, Floats::lanes) : 1;
   }
 
-  [[nodiscard]] Keeping keeping(bool output_can_keep) const {
+  /// For rows that go across. Up to `most_block_lines` both ways give the same bits, so a window may decide again.
+  template <class Out, class P, class F, class E>
+  static bool suits_strips(const RowsProblem& part) {
+    if constexpr (OnlyReduces<P>) return true;
+    constexpr bool is_norm = E::tensor_count > 0;
+    // Pieces that are merged load each value only twice.
+    if (P::stage_count == 2 && !is_norm && !is_plain_store<Out, P, E>) return false;
+    if (part.length() > most_block_lines) return true;
+    const Space& space = part.space;
+    if (space.inner_stride(0, 1) != 1 || Tiling::whole_row_axis(space) != space.rank - 2) return false;
+    if (is_norm) return is_plain_load<F>;
+    // A block loads each value only once, and the output need not be fetched for it.
+    return P::stage_count == 2 && space.inner_extent(1) > short_line && part.length() > (is_plain_load<F> ? 8 : 32);
+  }
+
+  [[nodiscard]] Keeping keeping(bool has_strips, bool output_can_keep) const {
+    if (has_strips) return output_can_keep ? Keeping::output : Keeping::merging;
     const auto variant = static_cast<RowsVariant>(variant_.id);
     if (variant == RowsVariant::across || variant == RowsVariant::tiny || variant == RowsVariant::along)
       return Keeping::scratch;

@@ -10,9 +10,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 inline constexpr Index block_floats = 8192;
 inline constexpr Index most_block_rows = 256;
 
-/// A program that keeps no values, and so can take its input in the order that it lies in.
-template <class P>
-concept OnlyReduces = RowProgram<P> && P::stage_count == 1 && !P::writes_elements;
+/// The longest rows that go across in a block.
+inline constexpr Index most_block_lines = 128;
 
 /// How a block's values get from one pass to the next.
 enum class Keeping : std::uint8_t {
@@ -35,6 +34,7 @@ struct RowsJob {
   const DirectStore* direct = nullptr;    ///< The same, for a program that stores through a formula.
   const void* formula = nullptr;          ///< That formula.
   const float* formula_scalars = nullptr;
+  void (*reduce_in_order)(const Pass&) = nullptr;  ///< `add_lines_in_order`, for a program that only reduces.
   void (*store_rows)(const Tile& to, ElementType type, float* values,
                      Index count) = nullptr;  ///< Null if it writes no rows.
   ElementType rows_type{};
@@ -48,11 +48,13 @@ struct RowsJob {
   Traffic traffic = Traffic::cached;
   bool is_remote = false;  ///< Whether its values, as floats, come from main memory.
 
-  /// The first values of a block, as dense floats in `room`. It starts at `row` and `column` of the `inputs`.
+  [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
+
+  /// The first values of a block, as adjacent floats in `room`. It starts at `row` and `column` of the `inputs`.
   [[gnu::noinline]] Tile staged(const Tile* inputs, Index row, Index column, Index rows, Index columns,
-                                float* room) const {
+                                const Tile& room) const {
     Array<Tile, Mapper::max_tiles> tiles;
-    tiles[0] = Tile::of(room, columns);
+    tiles[0] = room;
     for (Index i = 0; i < load_tensors; ++i) tiles[1 + i] = inputs[i].from(row, column);
     const Traffic reads = traffic == Traffic::cached || across ? Traffic::cached : Traffic::distant;
     load != nullptr ? (*load)(tiles.data(), rows, columns, reads) : copy_tile<4>(tiles[0], tiles[1], rows, columns);

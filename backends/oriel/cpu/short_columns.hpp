@@ -53,7 +53,7 @@ class ShortColumns {
     Floats total = Stage::identity;
     for (Index at = 0; at < length;) {
       Floats sum = Stage::identity;
-      for (const Index end = smaller_of(at + terms_per_block, length); at < end; ++at)
+      for (const Index end = smaller_of(at + lines_per_step, length); at < end; ++at)
         sum = Stage::combine(sum, Stage::term(value(at), k));
       total = Stage::combine(total, sum);
     }

@@ -140,6 +140,18 @@ TEST_CASE("Long rows, and many rows, are right in place and in windows too", "[r
   }
 }
 
+TEST_CASE("Rows through many wide planes are right in place, and keep their bits in windows", "[rows][large]") {
+  for (const Instance& instance : instances(row_kernels())) {
+    Sample sample(instance, 13, 2);
+    for (const Sizes& shape : {Sizes{1, 37, 4133}, Sizes{2, 128, 301}, Sizes{1, 129, 4201}, Sizes{2, 391, 49}}) {
+      if (!sample.next()) continue;
+      Call call = row_call(instance, dense(shape), {.axis = 1});
+      verify_in_windows(call);
+      if (put_in_place(call)) verify(call);
+    }
+  }
+}
+
 TEST_CASE("Reductions are right over more rows than they take at once", "[rows][large]") {
   const std::vector<std::pair<Sizes, Index>> shapes{{{75, 4133}, 0}, {{449, 531}, 0}, {{2053, 9}, 1}};
   for (const Instance& instance : instances({Kernel::reduce, Kernel::softmax_max})) {
@@ -249,6 +261,11 @@ TEST_CASE("A normalization's scale and bias broadcast along any axes", "[rows][n
       Call call = row_call(instance, dense({19, 37}));
       call.inputs[1] = weights;
       if (sample.next()) verify_in_windows(Call(instance, call.inputs, call.outputs));
+    }
+    for (const Operand& weights : {dense({}), mirrored({131, 1}), dense({67}), dense({131, 67})}) {
+      Call call = row_call(instance, dense({131, 67}), {.axis = 0});
+      call.inputs[1] = weights;
+      if (sample.next()) verify_in_windows(Call(instance, call.inputs, call.outputs, call.options));
     }
   }
 }
