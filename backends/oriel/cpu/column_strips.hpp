@@ -180,10 +180,10 @@ class ColumnStrips {
       job_.passes->reduce[1](pass);
     }
     tiles[2] = Tile::of(level(last_stage()), 0);
-    (*job_.store)(tiles.data(), block.lines, block.rows, keeps_ ? Traffic::cached : job_.traffic);
+    map_block(*job_.store, tiles.data(), block.lines, block.rows, keeps_ ? Traffic::cached : job_.traffic);
   }
 
-  Tile load(const Block& block) {
+  [[gnu::noinline]] Tile load(const Block& block) {
     return job_.staged(&operands_[job_.outputs], block.first, row_ + block.at, block.lines, block.rows,
                        keeps_ ? part_of(0, block) : Tile::of(stage_.data(), block.rows));
   }
@@ -200,7 +200,7 @@ class ColumnStrips {
     return pass;
   }
 
-  [[nodiscard]] Tile part_of(Index operand, const Block& block) const {
+  [[nodiscard, gnu::noinline]] Tile part_of(Index operand, const Block& block) const {
     return operands_[operand].from(block.first, row_ + block.at);
   }
   [[nodiscard]] Index last_stage() const { return job_.passes->stage_count - 1; }

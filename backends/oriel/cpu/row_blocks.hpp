@@ -197,7 +197,9 @@ class RowBlocks {
     // order.
     const bool strides = job_.across && job_.traffic == Traffic::streamed && patch_rows_ <= block_rows_ &&
                          4 * rows_ * count_ >= page_bytes;
-    if (reads_in_place() && !strides) return piece_of(job_.outputs);
+    // A second pass would find few of the lines in any cache if they lie whole pages apart.
+    const bool crowds = job_.across && count_ > lines_per_step && operands_[job_.outputs].column_step % page_bytes == 0;
+    if (reads_in_place() && !strides && !crowds) return piece_of(job_.outputs);
     tiles_[0] = buffer;
     for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
     if (job_.load != nullptr) {
@@ -299,8 +301,8 @@ class RowBlocks {
             .traffic = crosses() ? Traffic::cached : traffic_};
   }
 
-  [[gnu::noinline]] void map(const Mapper& mapper, Traffic traffic) const {
-    mapper(tiles_.data(), tile_rows(), tile_columns(), traffic);
+  void map(const Mapper& mapper, Traffic traffic) const {
+    map_block(mapper, tiles_.data(), tile_rows(), tile_columns(), traffic);
   }
 
   [[nodiscard]] Index tile_rows() const { return job_.across ? count_ : rows_; }

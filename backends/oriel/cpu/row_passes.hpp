@@ -201,7 +201,8 @@ class PassesOf {
   [[gnu::flatten]] static void reduce_across(const Pass& given) {
     const Pass pass = given;
     const auto k = splat<P::scalar_count>(pass.scalars);
-    constexpr Index vectors = OnlyReduces<P> ? 4 : 2;
+    // A load waits for a store at the same offset in another page, so fewer vectors would leave gaps between the lines.
+    constexpr Index vectors = OnlyReduces<P> || Keeps ? 4 : 2;
     const Index band = !OnlyReduces<P> && pass.rows <= short_line ? pass.length : lines_per_step;
     for (Index first = 0; first < pass.length; first += band) {
       const Interval lines{first, smaller_of(first + band, pass.length)};
@@ -264,12 +265,17 @@ class PassesOf {
       for (Floats& sum : sums) sum = Stage::identity;
       for (const Index end = smaller_of(line + lines_per_step, lines.end); line < end; ++line) {
         if (S == last && !OnlyReduces<P>) fetch_next<Vectors * lanes>(pass, line, row);
+        Array<Floats, Vectors> values;
+#pragma GCC unroll 4
+        for (Index i = 0; i < Vectors; ++i)
+          values[i] =
+              advanced<P, S>(load_up_to(pass.from.row<const float>(line) + row + i * lanes, count), settled[i], k);
 #pragma GCC unroll 4
         for (Index i = 0; i < Vectors; ++i) {
-          const Index at = row + i * lanes;
-          const Floats value = advanced<P, S>(load_up_to(pass.from.row<const float>(line) + at, count), settled[i], k);
-          if (Keeps) store_up_to(pass.to.row<float>(line) + at, value, Vectors > 1 || pass.padded ? lanes : count);
-          sums[i] = Stage::combine(sums[i], Stage::term(value, k));
+          if (Keeps)
+            store_up_to(pass.to.row<float>(line) + row + i * lanes, values[i],
+                        Vectors > 1 || pass.padded ? lanes : count);
+          sums[i] = Stage::combine(sums[i], Stage::term(values[i], k));
         }
       }
 #pragma GCC unroll 4

@@ -169,13 +169,13 @@ class RowsPlan {
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
     if constexpr (OnlyReduces<P>) job.reduce_in_order = add_lines_in_order<P>;
     if constexpr (Only == any_variant || is_across(Only)) {
-      if (has_strips) return run_job<ColumnStrips>(job, part.space, bindings.addresses);
+      if (has_strips) return run_job(run_patch<ColumnStrips>, job, part.space, bindings.addresses);
     }
     if constexpr (OnlyReduces<P>) {
       if (job.keeping == Keeping::scratch && (!is_plain_load<F> || part.space.inner_stride(1) == 1))
-        return run_job<RowTotals>(job, part.space, bindings.addresses);
+        return run_job(run_patch<RowTotals>, job, part.space, bindings.addresses);
     }
-    run_job<RowBlocks>(job, part.space, bindings.addresses);
+    run_job(run_patch<RowBlocks>, job, part.space, bindings.addresses);
   }
 
   static constexpr bool is_across(Index id) {
@@ -199,8 +199,11 @@ class RowsPlan {
     const Space& space = part.space;
     if (space.inner_stride(0, 1) != 1 || Tiling::whole_row_axis(space) != space.rank - 2) return false;
     if (is_norm) return is_plain_load<F>;
-    // A block loads each value only once, and the output need not be fetched for it.
-    return P::stage_count == 2 && space.inner_extent(1) > short_line && part.length() > (is_plain_load<F> ? 8 : 32);
+    if (P::stage_count == 1 || space.inner_extent(1) <= short_line) return false;
+    if (part.length() > block_floats / most_block_rows) return true;
+    // Blocks of such rows have long lines too. They load each value only once, and may stream.
+    return is_plain_load<F> && part.length() > lines_per_step &&
+           4 * space.count() < (is_zen(core_kind()) ? streamed_bytes : distant_bytes);
   }
 
   [[nodiscard]] Keeping keeping(bool has_strips, bool output_can_keep) const {
@@ -211,8 +214,14 @@ class RowsPlan {
     return variant == RowsVariant::along_in_output && output_can_keep ? Keeping::output : Keeping::merging;
   }
 
+  using PatchRun = void(const RowsJob&, const Tiling&, const Patch&);
+
   template <class Runner>
-  [[gnu::noinline]] void run_job(RowsJob& job, const Space& space, const Address* addresses) const {
+  static void run_patch(const RowsJob& job, const Tiling& tiling, const Patch& patch) {
+    Runner(job, tiling, patch).run();
+  }
+
+  [[gnu::noinline]] void run_job(PatchRun* runner, RowsJob& job, const Space& space, const Address* addresses) const {
     job.is_remote = space.count() >= remote_bytes / 4;
     job.rows_type = space.operands[job.outputs - 1].type;
     job.traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
@@ -222,8 +231,7 @@ class RowsPlan {
     const bool keeps_up = job.traffic == Traffic::distant || !looking_ahead_pays();
     if (job.store == nullptr && keeps_up) job.traffic = Traffic::cached;
     const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
-    tiling.visit(workers_.get(), 2 * space.count(), true,
-                 [&](const Patch& patch) { Runner(job, tiling, patch).run(); });
+    tiling.visit(workers_.get(), 2 * space.count(), true, [&](const Patch& patch) { runner(job, tiling, patch); });
   }
 
   SharedWorkers workers_;

@@ -21,6 +21,12 @@ enum class Keeping : std::uint8_t {
             ///< merged.
 };
 
+/// Blocks are large enough for a call, and a copy of the mapper's tests at each would only slow the build.
+[[gnu::noinline]] inline void map_block(const Mapper& mapper, const Tile* tiles, Index rows, Index columns,
+                                        Traffic traffic) {
+  mapper(tiles, rows, columns, traffic);
+}
+
 /// Everything about one run of the rows pattern that its threads share.
 struct RowsJob {
   const RowPasses* passes;
@@ -57,7 +63,8 @@ struct RowsJob {
     tiles[0] = room;
     for (Index i = 0; i < load_tensors; ++i) tiles[1 + i] = inputs[i].from(row, column);
     const Traffic reads = traffic == Traffic::cached || across ? Traffic::cached : Traffic::distant;
-    load != nullptr ? (*load)(tiles.data(), rows, columns, reads) : copy_tile<4>(tiles[0], tiles[1], rows, columns);
+    load != nullptr ? map_block(*load, tiles.data(), rows, columns, reads)
+                    : copy_tile<4>(tiles[0], tiles[1], rows, columns);
     return tiles[0];
   }
 };
