@@ -217,7 +217,7 @@ TEMPLATE_TEST_CASE("a large stack puts each element in its place", "[large]", st
   // Some processors stream only with threads.
   const Cpu device({.threads = GENERATE(1, 2)});
   const Index bytes = GENERATE(large_bytes / 2, large_bytes);
-  for (const Index count : {2, 3, 4}) {
+  for (const Index count : {2, 3, 4, 5, 16}) {
     for (const Index axis : {0, 1}) {
       const Index length = bytes / count / Index{sizeof(TestType)} + 7;
       const Padded<TestType> inputs(count, length, 1);

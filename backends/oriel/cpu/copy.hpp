@@ -2,9 +2,9 @@
 #pragma once
 
 #include "oriel/cpu/cell_shuffle.hpp"
-#include "oriel/cpu/copy_tile.hpp"
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/gather.hpp"
+#include "oriel/cpu/staged_transposition.hpp"
 #include "oriel/fusion/patterns/copy.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
@@ -72,12 +72,9 @@ class PatchCopy {
     const Tile& to = joins_ ? slot : parts_[i];
     const Tile& from = joins_ ? parts_[i] : slot;
     if (to.at == from.at) return;
-    const bool transposes =
-        to.column_step == Size && magnitude(from.row_step) == Size && magnitude(from.column_step) > Size;
     const bool is_far = problem_.space.count() * count_ * Size >= prefetched_transposition_bytes;
-    if (transposes && is_far && smaller_of(rows_, columns_) >= least_prefetched_side &&
-        copy_transposed<Size>(to, from, rows_, columns_, true))
-      return;
+    if (StagedTransposition<Size>::suits(to, from, rows_, columns_, is_far))
+      return StagedTransposition<Size>(to, from, rows_, columns_, is_far ? traffic_ : Traffic::cached).run();
     const Index bytes = columns_ * Size;
     const bool loops = traffic_ != Traffic::cached && bytes >= 16 * cache_line;
     if (!loops || to.column_step != Size || from.column_step != Size) return copy_tile<Size>(to, from, rows_, columns_);
@@ -122,17 +119,34 @@ class PatchCopy {
     weave<Size>(whole, parts_from(column), count_, columns_ - column);
   }
 
-  /// The parts become the rows of a buffer, which is the transpose of their place in the whole.
+  /// The parts become the rows of a buffer, which is the transpose of their place in the whole. A whole that streams
+  /// goes through a second one.
   void transpose_row(Index row) const {
-    constexpr Index step = 8 * cache_line / Size;
-    alignas(cache_line) Array<std::byte, max_parts * step * Size> buffer;
-    const Tile gathered{buffer.data(), step * Size, Size};
-    for (Index column = 0; column < columns_; column += step) {
-      const Index elements = smaller_of(step, columns_ - column);
-      const Tile slots{whole_.from(row, column).at, Size, whole_.column_step};
+    constexpr Index bytes = 16 * cache_line;
+    constexpr Index step = bytes / Size;
+    alignas(cache_line) Array<std::byte, 2 * max_parts * bytes> buffers;
+    const Tile gathered{buffers.data(), bytes, Size};
+    const Index pixel = whole_.column_step;
+    const bool streams = joins_ && traffic_ == Traffic::streamed && pixel == count_ * Size;
+    const Lead lead = Lead::of_stored(traffic_);
+    const Index head = streams ? steps_to_cache_line(whole_.from(row, 0).at, pixel) : 0;
+    for (Index column = 0, elements = 0; column < columns_; column += elements) {
+      elements = smaller_of(column < head ? head : step, columns_ - column);
+      std::byte* const place = whole_.from(row, column).at;
+      const Tile slots{streams ? buffers.data() + max_parts * bytes : place, Size, pixel};
       if (!joins_) move(slots, gathered, count_, elements);
-      for (Index i = 0; i < count_; ++i) move(gathered.from(i, 0), parts_[i].from(row, column), 1, elements);
+      for (Index i = 0; i < count_; ++i) {
+        const Tile part = parts_[i].from(row, column);
+        std::byte* const line = gathered.from(i, 0).at;
+        if (elements != step || part.column_step != Size) {
+          move(gathered.from(i, 0), part, 1, elements);
+          continue;
+        }
+        copy_vectors(joins_ ? line : part.at, joins_ ? part.at : line, bytes);
+        if (lead) lead.fetch<bytes>(part.at);
+      }
       if (joins_) move(slots, gathered, count_, elements);
+      if (streams) copy_bytes(place, slots.at, elements * pixel, traffic_, {}, {});
     }
   }
 

@@ -34,6 +34,16 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   if (end != bytes) std::memcpy(to + end, from + end, static_cast<std::size_t>(bytes - end));
 }
 
+/// Copies at least two vectors of adjacent bytes that are near.
+[[gnu::always_inline]] inline void copy_vectors(std::byte* to, const std::byte* from, Index bytes) {
+  constexpr Index vector = Floats::vector_bytes;
+  // g++ may split a `memcpy` of a vector's size in two.
+  cover(bytes, 2 * vector, [&](Index at) {
+    write_packet<vector>(to + at, read_packet<vector>(from + at));
+    write_packet<vector>(to + at + vector, read_packet<vector>(from + at + vector));
+  });
+}
+
 /// Copies rows of adjacent bytes. Short ones take two overlapping moves each, which is cheaper than a call.
 template <Index Move = 32>
 void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
@@ -48,7 +58,9 @@ void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
   for (const Index to_step = to.row_step, from_step = from.row_step; rows > 0;
        --rows, target += to_step, source += from_step) {
     if (loops) {
-      copy_bytes(target, source, bytes, Traffic::cached, {}, {});
+      const Index head = bytes_to_boundary(target, cache_line);
+      std::memcpy(target, source, cache_line);
+      copy_vectors(target + head, source + head, bytes - head);
     } else if (Move == 32 && bytes > 2 * Move) {
       std::memcpy(target, source, static_cast<std::size_t>(bytes));
     } else {
@@ -176,7 +188,7 @@ inline constexpr Index least_prefetched_side = 16;
 /// For a target whose columns are adjacent and a source whose rows are, either way round. Returns false if the tile is
 /// too thin for registers.
 template <Index Size>
-bool copy_transposed(Tile to, Tile from, Index rows, Index columns, bool prefetches = false) {
+bool copy_transposed(Tile to, Tile from, Index rows, Index columns) {
   if (from.row_step < 0) {
     to = to.upside_down(rows);
     from = from.upside_down(rows);
@@ -204,19 +216,7 @@ bool copy_transposed(Tile to, Tile from, Index rows, Index columns, bool prefetc
   constexpr Index block = 2 * cache_line / Size;
   for (Index top = 0; top < rows; top += block) {
     for (Index left = 0; left < columns; left += block) {
-      const Index next_top = left + block < columns ? top : top + block;
-      const Index next_left = left + block < columns ? left + block : 0;
       for (Index i = top; i < smaller_of(top + block, rows); i += side) {
-        if (prefetches && next_top < rows) {
-          // Each strip of this square asks for its share of the next.
-          const Index down = smaller_of(block, rows - next_top);
-          const Index across = smaller_of(block, columns - next_left);
-          const Index done = i - top;
-          if (done < across)
-            prefetch_block(from.from(next_top, next_left + done), down, smaller_of(side, across - done), Size);
-          if (done < down)
-            prefetch_block(to.from(next_top + done, next_left), smaller_of(side, down - done), across, Size);
-        }
         for (Index j = left; j < smaller_of(left + block, columns); j += side) {
           const Index row = smaller_of(i, rows - side);
           const Index column = smaller_of(j, columns - side);

@@ -52,11 +52,7 @@ class PatchGather {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
         copy_bytes(to, from, bytes, traffic, lead, lead);
       } else {
-        // g++ may split a `memcpy` of a vector's size in two.
-        cover(bytes, 2 * vector, [&](Index at) {
-          write_packet<vector>(to + at, read_packet<vector>(from + at));
-          write_packet<vector>(to + at + vector, read_packet<vector>(from + at + vector));
-        });
+        copy_vectors(to, from, bytes);
       }
     }
   }
