@@ -94,7 +94,8 @@ class RowsPlan {
   RowsPlan(const Cpu& device, const RowsProblem& problem, P /*program*/, const F& /*load*/, const E& /*store*/)
       : workers_(workers_of(device)),
         variant_(select(problem)),
-        long_block_rows_(long_block_rows(problem, variant_.id)) {}
+        long_block_rows_(long_block_rows(problem, variant_.id)),
+        has_dense_lines_(is_across(variant_.id) && has_dense_lines(problem.space, E::tensor_count)) {}
 
   [[nodiscard]] Variant variant() const { return variant_; }
 
@@ -188,16 +189,25 @@ class RowsPlan {
     return variant == static_cast<Index>(RowsVariant::bundled) ? smaller_of(neighbours, Floats::lanes) : 1;
   }
 
+  /// Whether no operand has gaps in its lines, and each of the last `weights` has one value for a line.
+  [[gnu::noinline]] static bool has_dense_lines(const Space& space, Index weights) {
+    bool dense = Tiling::whole_row_axis(space) == space.rank - 2;
+    for (Index i = 0; dense && i < space.operand_count; ++i) {
+      const Index stride = space.inner_stride(i, 1);
+      dense = stride == 0 || (stride == 1 && i < space.operand_count - weights);
+    }
+    return dense;
+  }
+
   /// For rows that go across. Up to `most_block_lines` both ways give the same bits, so a window may decide again.
   template <class Out, class P, class F, class E>
-  static bool suits_strips(const RowsProblem& part) {
+  [[nodiscard]] bool suits_strips(const RowsProblem& part) const {
     if constexpr (OnlyReduces<P>) return true;
     constexpr bool is_norm = E::tensor_count > 0;
-    // Pieces that are merged load each value only twice.
-    if (P::stage_count == 2 && !is_norm && !is_plain_store<Out, P, E>) return false;
+    // Strips load a value for each stage and for the store, unless it waits in the output.
+    if (!has_dense_lines_ || (P::stage_count == 2 && !is_norm && !is_plain_store<Out, P, E>)) return false;
     if (part.length() > most_block_lines) return true;
     const Space& space = part.space;
-    if (space.inner_stride(0, 1) != 1 || Tiling::whole_row_axis(space) != space.rank - 2) return false;
     if (is_norm) return is_plain_load<F>;
     if (P::stage_count == 1 || space.inner_extent(1) <= short_line) return false;
     if (part.length() > block_floats / most_block_rows) return true;
@@ -237,6 +247,7 @@ class RowsPlan {
   SharedWorkers workers_;
   Variant variant_;
   Index long_block_rows_;
+  bool has_dense_lines_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu
