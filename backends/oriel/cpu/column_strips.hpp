@@ -128,14 +128,13 @@ class ColumnStrips {
       width = smaller_of(round_up(count_, Floats::lanes), stage_floats / together / along_step * along_step);
       height = stage_floats / width / lines_per_step * lines_per_step;
     }
-    auto* const take = in_order_ ? job_.reduce_in_order
-                                 : (direct_ && stage > 0 ? job_.direct->reduce_last : job_.passes->reduce[stage]);
+    auto* const take = in_order_ ? job_.reduce_in_order : (direct_ ? job_.direct->reduce : job_.passes->reduce)[stage];
     for (Index line = 0; line < lines; line += height) {
       for (Index at = 0; at < count_; at += width) {
         const Block block{first + line, smaller_of(height, lines - line), at, smaller_of(width, count_ - at)};
         Pass pass = pass_over(block, loads ? load(block) : part_of(in_place_ ? job_.outputs : 0, block));
         // Values that nothing will read all go to one line.
-        pass.to = keeps_ ? part_of(0, block) : (loads ? pass.from : Tile::of(stage_.data(), 0));
+        pass.to = keeps_ && stage > 0 ? part_of(0, block) : (loads ? pass.from : Tile::of(stage_.data(), 0));
         pass.totals = totals + at;
         pass.continues = line > 0;
         take(pass);
@@ -158,15 +157,15 @@ class ColumnStrips {
     for (Index i = 0; i < job_.store_tensors; ++i)
       tiles[(direct_ ? 2 : 3) + i] = part_of(job_.first_store_tensor() + i, block);
     if (direct_) {
-      return job_.direct->store({job_.formula,
-                                 job_.formula_scalars,
-                                 job_.scalars,
-                                 tiles.data(),
-                                 {},
-                                 {{level(0), level(1)}},
-                                 block.lines,
-                                 block.rows,
-                                 job_.traffic});
+      return job_.direct->store({.formula = job_.formula,
+                                 .formula_scalars = job_.formula_scalars,
+                                 .scalars = job_.scalars,
+                                 .tiles = tiles.data(),
+                                 .next = {},
+                                 .settled = {{level(0), level(1)}},
+                                 .rows = block.lines,
+                                 .length = block.rows,
+                                 .traffic = job_.traffic});
     }
     Pass pass = pass_over(block, tiles[1]);
     if (keeps_ && count_ <= short_line) {

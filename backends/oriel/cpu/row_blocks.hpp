@@ -197,9 +197,7 @@ class RowBlocks {
     // order.
     const bool strides = job_.across && job_.traffic == Traffic::streamed && patch_rows_ <= block_rows_ &&
                          4 * rows_ * count_ >= page_bytes;
-    // A second pass would find few of the lines in any cache if they lie whole pages apart.
-    const bool crowds = job_.across && count_ > lines_per_step && operands_[job_.outputs].column_step % page_bytes == 0;
-    if (reads_in_place() && !strides && !crowds) return piece_of(job_.outputs);
+    if (reads_in_place() && !strides) return piece_of(job_.outputs);
     tiles_[0] = buffer;
     for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
     if (job_.load != nullptr) {
@@ -216,8 +214,8 @@ class RowBlocks {
     pass.drain = drain;
     pass.padded = to.at == scratch().at;
     if (stage == last_stage()) plan_prefetches(pass);
-    (direct_ && stage == last_stage() ? job_.direct->reduce_last : job_.passes->reduce[stage])(pass);
-    return stage != 0 && !direct_ ? to : from;
+    (direct_ ? job_.direct->reduce : job_.passes->reduce)[stage](pass);
+    return (stage != 0 && !direct_) || job_.across ? to : from;
   }
 
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's

@@ -55,7 +55,8 @@ inline constexpr Index tiny_row = 64 * Floats::lanes;
 /// A row program's passes, in one of the two directions.
 struct RowPasses {
   Index stage_count;
-  /// Advances by the stage before, if there is one, and reduces. A second stage stores the values.
+  /// Advances by the stage before, if there is one, and reduces. A second stage stores the values. So does a first
+  /// across rows, unless it only reduces, since lines that lie whole pages apart do not stay in a cache.
   Array<void (*)(const Pass&), 2> reduce;
 
   /// These work on arrays with a value for each row, which have room for a whole vector.
@@ -197,12 +198,12 @@ class PassesOf {
 
   /// The same across rows. A step of long lines goes from end to end, so that each is a run for the hardware to
   /// prefetch.
-  template <Index S, bool Keeps = (S > 0)>
+  template <Index S, bool Keeps = !OnlyReduces<P>>
   [[gnu::flatten]] static void reduce_across(const Pass& given) {
     const Pass pass = given;
     const auto k = splat<P::scalar_count>(pass.scalars);
     // A load waits for a store at the same offset in another page, so fewer vectors would leave gaps between the lines.
-    constexpr Index vectors = OnlyReduces<P> || Keeps ? 4 : 2;
+    constexpr Index vectors = OnlyReduces<P> || (Keeps && S > 0) ? 4 : 2;
     const Index band = !OnlyReduces<P> && pass.rows <= short_line ? pass.length : lines_per_step;
     for (Index first = 0; first < pass.length; first += band) {
       const Interval lines{first, smaller_of(first + band, pass.length)};

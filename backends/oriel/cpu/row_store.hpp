@@ -49,7 +49,7 @@ inline bool loses_track(const StorePass& pass) {
 /// that arithmetic costs less than a store and a load. Across rows there is no `pipeline`, and the `rows` of a
 /// `StorePass` are the lines.
 struct DirectStore {
-  void (*reduce_last)(const Pass&);
+  Array<void (*)(const Pass&), 2> reduce;
   void (*store)(const StorePass&);
   void (*pipeline)(const StorePass&);  ///< Every stage and the store, with no use for `next` and `settled`.
   const Index* sizes;                  ///< Of the output's elements, and then of the tensors'.
@@ -60,6 +60,8 @@ class DirectStoreOf;
 
 template <RowProgram P, class Out, Formula E, class... Types>
 class DirectStoreOf<P, Out, E, TypeList<Types...>> {
+  using Passes = PassesOf<P>;
+
   static constexpr Index last = P::stage_count - 1;
   static constexpr Array<Index, 1 + sizeof...(Types)> sizes{{sizeof(Out), sizeof(Types)...}};
   static constexpr std::index_sequence_for<Types...> each_tensor{};
@@ -222,9 +224,16 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
   }
 
  public:
-  static constexpr DirectStore along{PassesOf<P>::template reduce_along<last, false>, store, pipeline, sizes.data()};
-  static constexpr DirectStore across{PassesOf<P>::template reduce_across<last, false>, store_lines, nullptr,
-                                      sizes.data()};
+  static constexpr DirectStore along{
+      {{Passes::template reduce_along<0, false>, Passes::template reduce_along<last, false>}},
+      store,
+      pipeline,
+      sizes.data()};
+  static constexpr DirectStore across{
+      {{Passes::template reduce_across<0, false>, Passes::template reduce_across<last, false>}},
+      store_lines,
+      nullptr,
+      sizes.data()};
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

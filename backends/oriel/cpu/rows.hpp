@@ -207,13 +207,10 @@ class RowsPlan {
     // Strips load a value for each stage and for the store, unless it waits in the output.
     if (!has_dense_lines_ || (P::stage_count == 2 && !is_norm && !is_plain_store<Out, P, E>)) return false;
     if (part.length() > most_block_lines) return true;
-    const Space& space = part.space;
     if (is_norm) return is_plain_load<F>;
-    if (P::stage_count == 1 || space.inner_extent(1) <= short_line) return false;
-    if (part.length() > block_floats / most_block_rows) return true;
-    // Blocks of such rows have long lines too. They load each value only once, and may stream.
-    return is_plain_load<F> && part.length() > lines_per_step &&
-           4 * space.count() < (is_zen(core_kind()) ? streamed_bytes : distant_bytes);
+    // A block of shorter rows has long lines too.
+    return P::stage_count == 2 && part.space.inner_extent(1) > short_line &&
+           part.length() > block_floats / most_block_rows;
   }
 
   [[nodiscard]] Keeping keeping(bool has_strips, bool output_can_keep) const {
