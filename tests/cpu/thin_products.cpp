@@ -24,6 +24,18 @@ TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]")
   check_values_and_windows(a, b, out);
 }
 
+TEST_CASE("a thin product by a B that stays in a cache is exact, and has the same bits in windows", "[gemm]") {
+  // One to twelve strips of eight rows, by panels that are copied or not, and that fill the columns or not.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
+      {{5, 70, 1393}, {7, 13, 1183}, {13, 21, 1024}, {16, 148, 592}, {33, 20, 389}, {79, 9, 1440}, {96, 190, 200}}));
+  const bool transposed = GENERATE(false, true);
+  CAPTURE(rows, depth, columns, transposed);
+  Matrix a(rows, depth, transposed, 0);
+  Matrix b(depth, columns, false, 0, 3);
+  Matrix out(rows, columns, false, 1);
+  check_values_and_windows(a, b, out);
+}
+
 TEST_CASE("a thin product is exact wherever the rows of B start in their cache lines", "[gemm]") {
   const Index skipped = GENERATE(range(0, 16));
   const Index columns = GENERATE(517, 1024, 1039);

@@ -16,7 +16,7 @@ template <Index Rows>
 using KernelsByRows = Array<StripKernel*, Rows>;
 
 /// A kernel of `PanelWalk` for each number of rows, from `least_walking_strip`.
-using WalkingKernels = Array<StripKernel*, geometry.rows + 1 - least_walking_strip>;
+using WalkingKernels = Array<StripKernel*, walk_rows + 1 - least_walking_strip>;
 
 struct FactorType {
   Index size;
@@ -72,8 +72,7 @@ constexpr KernelsByRows<geometry.rows> tile_kernels() {
 template <class T, TileDuty Duty>
 constexpr WalkingKernels walking_kernels() {
   return []<Index... Row>(std::integer_sequence<Index, Row...>) {
-    return WalkingKernels{
-        {RegisterTile<least_walking_strip + Row, geometry.vectors, T>::template multiply_panel<Duty>...}};
+    return WalkingKernels{{RegisterTile<least_walking_strip + Row, walk_vectors, T>::template multiply_panel<Duty>...}};
   }
   (std::make_integer_sequence<Index, WalkingKernels::size()>{});
 }

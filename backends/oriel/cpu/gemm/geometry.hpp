@@ -75,19 +75,27 @@ inline constexpr Index most_shallow_depth = 4;
 /// for a fused multiply-add also widen slowly.
 inline constexpr Index most_widening_rows = Floats::fuses ? 24 : geometry.rows;
 
-/// Under more rows, a copy of a whole block of B costs as little as `PanelWalk` does.
-inline constexpr Index most_walking_rows = panel_width >= 64 ? 48 : 96;
+/// The tile of `PanelWalk`, and the columns of its panels.
+inline constexpr Index walk_rows = has_tall_tile ? tall_rows : geometry.rows;
+inline constexpr Index walk_vectors = has_tall_tile ? 3 : geometry.vectors;
+inline constexpr Index walk_width = walk_vectors * Floats::lanes;
 
-/// The same where it would have to put its sums aside after each thin layer of B.
+/// Under more rows, a copy of a whole block of B costs as little as a walk does.
+inline constexpr Index most_walking_rows = 96;
+
+/// The same for a B that does not stay in a cache,
+inline constexpr Index most_far_walking_rows = has_tall_tile ? 48 : most_walking_rows;
+
+/// and where it would have to put its sums aside after each thin layer of B.
 inline constexpr Index most_layered_rows = 48;
 
 /// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
 constexpr bool fits_walk(Index rows, Index columns) {
-  return rows > few_rows && rows <= most_walking_rows && columns >= 8 * panel_width;
+  return rows > few_rows && rows <= most_walking_rows && columns >= (has_tall_tile ? 3 : 8) * walk_width;
 }
 
 /// Its lowest strip, which is half of the fewest rows that need two.
-inline constexpr Index least_walking_strip = (geometry.rows + 1) / 2;
+inline constexpr Index least_walking_strip = (walk_rows + 1) / 2;
 
 /// No block of K in the `bands` variant is longer. A narrow panel this deep stays in the first-level cache.
 inline constexpr Index most_band_depth = 192;

@@ -32,6 +32,7 @@ struct GemmMethod {
   bool is_plain;         ///< Whether it may take the short way of `take_plain_way`.
   bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
   bool walks;            ///< Whether `PanelWalk` takes the boxes that fit it.
+  bool walks_near;       ///< The same, but only on cores other than AMD's.
   bool is_shallow;       ///< Whether `ShallowProduct` does.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
@@ -60,6 +61,8 @@ struct GemmMethod {
             has_one_block && (has_float_tiles || has_near_dots),
             outline.way == GemmWay::narrow,
             variant == GemmVariant::bands && outline.suits_walk(),
+            (variant == GemmVariant::bands || variant == GemmVariant::blocked) && depth_block <= most_band_depth &&
+                outline.suits_near_walk(),
             variant != GemmVariant::dots && outline.is_shallow()};
   }
 };

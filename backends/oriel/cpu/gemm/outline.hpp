@@ -124,11 +124,18 @@ struct GemmOutline {
   /// Whether `PanelWalk` is the faster way. With less of K, each tile's call would cost more than its prefetches gain.
   [[nodiscard]] constexpr bool suits_walk() const {
     if (b_column_stride != 1 || !fits_walk(rows, columns) || depth <= 32) return false;
-    const bool is_large = columns > 2 * geometry.b_floats / depth;
-    // The copy of a wide panel costs more than its prefetch gains in a cache. Only `BlockedProduct` makes pairs.
-    if (panel_width >= 64) return is_large && (b_size == 4 || rows <= most_widening_rows);
+    // Only `BlockedProduct` makes pairs.
+    if (has_tall_tile)
+      return has_large_b() && columns >= 8 * panel_width &&
+             rows <= (b_size == 4 ? most_far_walking_rows : most_widening_rows);
     // Over a B that stays in a cache, a strip or two gain more by the wider tiles of `RaggedTile`.
-    return is_large || rows > 2 * geometry.rows;
+    return has_large_b() || rows > 2 * geometry.rows;
+  }
+
+  /// The same for a B that stays in the second-level cache. Intel's cores are slow to read that again for every strip.
+  [[nodiscard]] constexpr bool suits_near_walk() const {
+    return has_tall_tile && b_size == 4 && b_column_stride == 1 && fits_walk(rows, columns) && depth > 4 &&
+           !has_large_b();
   }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
@@ -171,6 +178,8 @@ struct GemmOutline {
   }
 
  private:
+  [[nodiscard]] constexpr bool has_large_b() const { return columns > 2 * geometry.b_floats / depth; }
+
   /// Chooses the way, and gives the time that it takes.
   constexpr Index estimate(bool output_has_adjacent_columns) {
     const GemmEstimate times{rows,
@@ -219,7 +228,7 @@ struct GemmOutline {
   /// For a turned product: whether it reads a large column-major A where it lies, and transposes only the smaller B and
   /// output. Its vectors must be about as full.
   [[nodiscard]] constexpr bool spares_a() const {
-    if (b_column_stride != 1 || rows > most_walking_rows || columns < 2 * rows) return false;
+    if (b_column_stride != 1 || rows > most_far_walking_rows || columns < 2 * rows) return false;
     if (depth < smaller_of(3 * rows, rows + 3 * Floats::lanes)) return false;
     return percent_filled(rows) <= percent_filled(smaller_of(columns, 1024)) + 4;
   }

@@ -13,7 +13,8 @@ class PanelWalk {
  public:
   /// A window may have other sizes and steps than the product that chose the variant.
   static bool takes(const GemmJob& job, const Product& product) {
-    return job.method.walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
+    const bool walks = job.method.walks || (job.method.walks_near && !is_zen(core_kind()));
+    return walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
            (product.rows <= most_layered_rows || !needs_thin_layers(job, product));
   }
 
@@ -21,12 +22,12 @@ class PanelWalk {
   PanelWalk(const GemmJob& job, const Product& product, float* memory)
       : job_(job),
         product_(product),
-        strips_(divide_up(product.rows, geometry.rows)),
+        strips_(divide_up(product.rows, walk_rows)),
         has_thin_layers_(needs_thin_layers(job, product)),
         shift_(shift_to_lines()),
-        panels_(divide_up(product.columns + shift_, panel_width)),
-        blocks_(divide_up(panels_, most_block_width() / panel_width)),
-        pitch_(divide_up(panels_, blocks_) * panel_width),
+        panels_(divide_up(product.columns + shift_, walk_width)),
+        blocks_(divide_up(panels_, most_block_width() / walk_width)),
+        pitch_(divide_up(panels_, blocks_) * walk_width),
         stores_(job.epilogue.scale != nullptr && product.tiles[0].column_step == 4),
         copies_(copies_panels()),
         a_room_(memory),
@@ -61,8 +62,8 @@ class PanelWalk {
   static constexpr Index thin_layer = 32;
   static constexpr Index least_block_width = 256;
   static constexpr Index least_layered_width = page_bytes / 4;
-  static_assert(least_block_width >= 4 * panel_width, "a panel that moves needs its neighbour in its own block");
-  static_assert(most_walking_rows * most_band_depth <= heap_room.a && panel_width * most_band_depth <= heap_room.b &&
+  static_assert(least_block_width >= 4 * walk_width, "a panel that moves needs its neighbour in its own block");
+  static_assert(most_walking_rows * most_band_depth <= heap_room.a && walk_width * most_band_depth <= heap_room.b &&
                 2 * larger_of(most_walking_rows * least_layered_width, heap_room.b) <= heap_room.sums);
 
   /// Intel's cores fetch a far B up to five times as fast if their hardware can follow each row that is being read.
@@ -79,25 +80,26 @@ class PanelWalk {
   /// How far the panels move to the left so as not to straddle cache lines. That may take one more of them.
   [[nodiscard]] Index shift_to_lines() const {
     const Index size = job_.b_type->size;
-    if (product_.b.row_step % smaller_of(panel_width * size, cache_line) != 0) return 0;
+    if (product_.b.row_step % smaller_of(walk_width * size, cache_line) != 0) return 0;
     const Index shift =
-        -(bytes_to_boundary(product_.b.at, cache_line) / size) & (smaller_of(panel_width, cache_line / size) - 1);
-    const bool is_free = shift <= (-product_.columns & (panel_width - 1));
-    return is_free || product_.columns >= 16 * panel_width ? shift : 0;
+        -(bytes_to_boundary(product_.b.at, cache_line) / size) & (smaller_of(walk_width, cache_line / size) - 1);
+    const bool is_free = shift <= round_up(product_.columns, walk_width) - product_.columns;
+    return is_free || product_.columns >= 16 * walk_width ? shift : 0;
   }
 
   /// Whether the first strip leaves a copy for the others. That costs about as much as two more rows of A. It pays
   /// under many strips, where loads would straddle lines, or where a panel's rows would share a few sets of the cache.
+  /// Two tall strips read a near B faster twice, even across lines.
   [[nodiscard]] bool copies_panels() const {
     if (!job_.b_type->is_float()) return true;
     const Tile& b = product_.b;
     const Index misalignment = (bytes_to_boundary(b.at, cache_line) + 4 * shift_) | b.row_step;
-    return strips_ > 1 &&
-           (strips_ > 8 || misalignment % Floats::vector_bytes != 0 || b.row_step % (8 * cache_line) == 0);
+    const bool straddles = misalignment % Floats::vector_bytes != 0 && (strips_ > 2 || !job_.method.walks_near);
+    return strips_ > 1 && (strips_ > 8 || straddles || b.row_step % (8 * cache_line) == 0);
   }
 
   [[nodiscard]] Index column_of(Index panel) const {
-    return larger_of(smaller_of(panel * panel_width - shift_, product_.columns - panel_width), 0);
+    return larger_of(smaller_of(panel * walk_width - shift_, product_.columns - walk_width), 0);
   }
 
   /// A block of A, as adjacent floats.
@@ -121,13 +123,13 @@ class PanelWalk {
     Strip strip;  // Clearing it would show in a small product's time.
     strip.a_pitch = a.row_step / 4;
     strip.depth = layer.depth;
-    strip.columns = panel_width;
+    strip.columns = walk_width;
     strip.earlier_pitch = pitch_;
     strip.to_pitch = to.row_step / 4;
     strip.scale = is_last ? job_.epilogue.factor() : 1.0F;
     strip.copy = panel_room_;
     for (Index panel = first; panel < end; ++panel) {
-      const Index own = (panel - first) * panel_width;
+      const Index own = (panel - first) * walk_width;
       strip.a = a.row<const float>(0);
       strip.b = b.from(0, column_of(panel));
       strip.begun = layer.resumes ? begun_ + own : nullptr;
@@ -141,7 +143,7 @@ class PanelWalk {
   void pass_over_panel(Strip& strip, const Tile& next) const {
     const Index half = divide_up(strip.depth, 2) * next.row_step;
     // Where a panel straddles lines, the one before it has fetched the first.
-    const std::byte* ahead = next.at + smaller_of(panel_width * next.column_step, cache_line) - 1;
+    const std::byte* ahead = next.at + smaller_of(walk_width * next.column_step, cache_line) - 1;
     strip.ahead_gap = strips_ == 1 ? half : 0;
     for (Index i = 0; i < strips_; ++i) {
       const Index rows = lowest_ + (i < higher_ ? 1 : 0);
@@ -150,7 +152,7 @@ class PanelWalk {
       strip.ahead = fetches ? ahead : Tile::of(panel_room_, 0).at;
       strip.ahead_step = fetches ? next.row_step : 0;
       (copies ? job_.b_type->copying_tiles : job_.b_type->fetching_tiles)[rows - least_walking_strip](strip);
-      if (copies) strip.b = Tile::of(panel_room_, panel_width);
+      if (copies) strip.b = Tile::of(panel_room_, walk_width);
       if (fetches) ahead += half;
       if (strip.begun != nullptr) strip.begun += rows * pitch_;
       if (strip.earlier != nullptr) strip.earlier += rows * pitch_;

@@ -48,7 +48,7 @@ class RegisterTile {
   /// For one panel and one strip.
   template <TileDuty Duty>
   [[gnu::flatten]] static void multiply_panel(const Strip& strip) {
-    multiply_rows<Duty>(strip, 0, 0, panel_width);
+    multiply_rows<Duty>(strip, 0, 0, walk_width);
   }
 
   /// For `tall_rows`, and whole panels of a B that is read where it lies. Tiles of two vectors cover what those of
@@ -120,7 +120,7 @@ class RegisterTile {
         for (Index k = 0; k < turn_depth; ++k, b += b_step) {
           asm volatile("" : "+r"(b));
           // The hardware cannot follow so many rows of B.
-          if constexpr (is_tall) prefetch<tile_bytes, 2>(b, 2 * tile_bytes);
+          if constexpr (is_tall && Duty == TileDuty::usual) prefetch<tile_bytes, 2>(b, 2 * tile_bytes);
           duties.fetch(k);
           duties.keep(step(sums, b, panel_step, [&](Index row) -> const float& {
             if (row % 3 == 0) asm volatile("" : "+r"(bases[row / 3]), "+r"(a_step));

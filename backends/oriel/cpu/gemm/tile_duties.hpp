@@ -32,14 +32,14 @@ class PanelDuties {
       const float* begun = strip.begun;
       if (begun == nullptr) return;
 #pragma GCC unroll 32
-      for (Index i = 0; i < Count; ++i) sums[i] = load(place_of<geometry.vectors>(i, begun, strip.earlier_pitch));
+      for (Index i = 0; i < Count; ++i) sums[i] = load(place_of<walk_vectors>(i, begun, strip.earlier_pitch));
     }
   }
 
   /// Before step `k` of a turn.
   void fetch(Index k) {
     if constexpr (Duty >= TileDuty::next_panel) {
-      prefetch<4 * panel_width, 2>(ahead_, k % 2 * gap_);
+      prefetch<4 * walk_width, 2>(ahead_, k % 2 * gap_);
       if (k % 2 != 0) ahead_ += step_;
       asm volatile("" : "+r"(ahead_));
     }
@@ -50,8 +50,8 @@ class PanelDuties {
   void keep(const Row& row_of_b) {
     if constexpr (Duty == TileDuty::copy) {
 #pragma GCC unroll 4
-      for (Index i = 0; i < geometry.vectors; ++i) store(copy_ + i * Floats::lanes, row_of_b[i]);
-      copy_ += panel_width;
+      for (Index i = 0; i < walk_vectors; ++i) store(copy_ + i * Floats::lanes, row_of_b[i]);
+      copy_ += walk_width;
     }
   }
 
