@@ -27,7 +27,7 @@ TEST_CASE("a thin product is exact, and has the same bits in windows", "[gemm]")
 TEST_CASE("a thin product by a B that stays in a cache is exact, and has the same bits in windows", "[gemm]") {
   // One to twelve strips of eight rows, by panels that are copied or not, and that fill the columns or not.
   const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
-      {{5, 70, 1393}, {7, 13, 1183}, {13, 21, 1024}, {16, 148, 592}, {33, 20, 389}, {79, 9, 1440}, {96, 190, 200}}));
+      {{8, 70, 1393}, {7, 13, 1183}, {13, 21, 1024}, {16, 148, 592}, {33, 20, 389}, {79, 9, 1440}, {96, 190, 290}}));
   const bool transposed = GENERATE(false, true);
   CAPTURE(rows, depth, columns, transposed);
   Matrix a(rows, depth, transposed, 0);

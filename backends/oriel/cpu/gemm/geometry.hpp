@@ -91,7 +91,7 @@ inline constexpr Index most_layered_rows = 48;
 
 /// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
 constexpr bool fits_walk(Index rows, Index columns) {
-  return rows > few_rows && rows <= most_walking_rows && columns >= (has_tall_tile ? 3 : 8) * walk_width;
+  return rows > few_rows && rows <= most_walking_rows && columns >= (has_tall_tile ? 6 : 8) * walk_width;
 }
 
 /// Its lowest strip, which is half of the fewest rows that need two.

@@ -134,8 +134,8 @@ struct GemmOutline {
 
   /// The same for a B that stays in the second-level cache. Intel's cores are slow to read that again for every strip.
   [[nodiscard]] constexpr bool suits_near_walk() const {
-    return has_tall_tile && b_size == 4 && b_column_stride == 1 && fits_walk(rows, columns) && depth > 4 &&
-           !has_large_b();
+    if (!has_tall_tile || b_size != 4 || b_column_stride != 1) return false;
+    return rows > geometry.rows && fits_walk(rows, columns) && depth > 8 && !has_large_b();
   }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
