@@ -130,7 +130,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
         produce<4>(out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) { fetch(out + at, cached); });
       };
       run(pass_.tiles[0].row<Out>(line), pass_.tiles[1].row<const float>(line),
-          Floats(static_cast<float>(*pass_.tiles[2 + I].row<const Types>(line)))...);
+          repeated(pass_.tiles[2 + I].row<const Types>(line))...);
     }
 
     /// The same for all lines, down one vector of rows after another.
@@ -138,14 +138,14 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     void store_short_lines(std::index_sequence<I...> /*tensors*/) const {
       const auto put = [&](Index at, Index count) __attribute__((always_inline)) {
         const Array<Floats, 2> settled{{load(pass_.settled[0] + at), load(pass_.settled[last] + at)}};
-        [&](Tile out, Tile from, auto... tensors) __attribute__((flatten)) {
+        const auto run = [&](Tile out, Tile from, auto... tensors) __attribute__((flatten)) {
           for (Index line = 0; line < pass_.rows; ++line) {
             const Floats result = finished(settled, load_up_to(from.row<const float>(line) + at, count),
-                                           Floats(static_cast<float>(*tensors.template row<const Types>(line)))...);
+                                           repeated(tensors.template row<const Types>(line))...);
             store_up_to(out.row<Out>(line) + at, result, count);
           }
-        }
-        (pass_.tiles[0], pass_.tiles[1], pass_.tiles[2 + I]...);
+        };
+        run(pass_.tiles[0], pass_.tiles[1], pass_.tiles[2 + I]...);
       };
       Index at = 0;
       for (; at + Floats::lanes <= pass_.length; at += Floats::lanes) put(at, Floats::lanes);
@@ -153,6 +153,11 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     }
 
    private:
+    template <class T>
+    static Floats repeated(const T* element) {
+      return static_cast<float>(*element);
+    }
+
     [[gnu::always_inline]] void fetch(const Out* out, bool cached) const {
       if (cached && lead_) [[unlikely]] {
         lead_.template fetch<along_step * sizes[0]>(out);
