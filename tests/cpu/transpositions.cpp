@@ -25,7 +25,7 @@ template <class T>
 void check_transposition(const Layout& layout, int threads = 1) {
   const auto [rows, columns, target_pitch, source_pitch, skip, is_flipped] = layout;
   std::vector<T> source;
-  for (Index i = 0; i < columns * source_pitch; ++i) source.push_back(static_cast<T>(i % 65521 * 7 / 3));
+  for (Index i = 0; i < columns * source_pitch; ++i) source.push_back(static_cast<T>(i % 65521 + i % 251));
   std::vector<T> target(static_cast<std::size_t>(skip + rows * target_pitch), 99);
   std::vector<T> expected = target;
   for (Index row = 0; row < rows; ++row) {
