@@ -20,9 +20,9 @@ template <class T>
   count >= Floats::lanes ? store(to, values) : store_first(to, values, count);
 }
 
-/// Fills `out[0..count)` with `compute(at, vector, read)`, the vector that starts at `at + vector * lanes`. `vector` is
-/// below `Unroll`, and `read(pointer)` loads just as many elements as will be stored. `alongside(at, cached)`
-/// comes after each `Unroll` whole vectors, and is told whether their stores went through the caches.
+/// Fills `out[0..count)` with `compute(at, read)`, the values from `at` on. `read(pointer)` loads just as many elements
+/// as will be stored, as `Floats` or as `Unroll` of them `Abreast`. `alongside(at, cached)` comes after each `Unroll`
+/// whole vectors, and is told whether their stores went through the caches.
 ///
 /// If there is a `next_short_row()`, a short row is followed by the outputs that it gives, until one is null.
 template <Index Unroll, class T, class Compute, class Alongside, class NextRow = std::nullptr_t>
@@ -47,7 +47,7 @@ template <Index Unroll, class T, class Compute, class Alongside, class NextRow =
   for (Index at = 0, edge = head; at < count; edge = count) {
     while (at < edge) {
       const Index left = edge - at;
-      store_up_to(out + at, compute(at, 0, [left](const auto* from) { return load_up_to(from, left); }), left);
+      store_up_to(out + at, compute(at, [left](const auto* from) { return load_up_to(from, left); }), left);
       at += lanes;
       if (at < edge) continue;
       at = is_short ? 0 : edge;
@@ -57,9 +57,7 @@ template <Index Unroll, class T, class Compute, class Alongside, class NextRow =
     }
     for (; at <= last; at += step) {
       const Index place = order.next(at);
-      Array<Floats, Unroll> results;
-#pragma GCC unroll 4
-      for (Index i = 0; i < Unroll; ++i) results[i] = compute(place, i, [](const auto* from) { return load(from); });
+      const Abreast<Unroll> results = compute(place, [](const auto* from) { return Abreast<Unroll>::load(from); });
       // Narrowing comes after all the arithmetic, or it would fill the core's queues while it waits for its input.
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
@@ -108,8 +106,8 @@ class RowReader {
     }
   }
 
-  [[nodiscard]] const T* at(Index column, Index vector) const {
-    return static_cast<const T*>(static_cast<const void*>(first_)) + (column & moves_) + vector * Floats::lanes;
+  [[nodiscard]] const T* at(Index column) const {
+    return static_cast<const T*>(static_cast<const void*>(first_)) + (column & moves_);
   }
 
  private:
@@ -138,14 +136,14 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
       produce<unroll>(
           out, columns, traffic,
           // At -O2, the attribute on `run` does not make g++ 12 inline what this calls.
-          [&]([[maybe_unused]] Index at, [[maybe_unused]] Index vector, [[maybe_unused]] auto read)
-              __attribute__((flatten)) {
-                const Array<Floats, sizeof...(Inputs)> values{{read(readers.at(at, vector))...}};
-                return formula(values.data() + Index{F::reads_product}, constants.data(), values[0]);
-              },
+          [&]([[maybe_unused]] Index at, auto read) __attribute__((flatten)) {
+            using V = decltype(read(scalars));
+            const Array<V, sizeof...(Inputs)> values{{read(readers.at(at))...}};
+            return formula(values.data() + Index{F::reads_product}, each_as<V>(constants).data(), values[0]);
+          },
           [&](Index at, bool cached) {
             if (leads != nullptr) [[unlikely]] {
-              (leads[1 + I].template fetch<step_bytes<Inputs>>(readers.at(at, 0)), ...);
+              (leads[1 + I].template fetch<step_bytes<Inputs>>(readers.at(at)), ...);
               if (cached) leads[0].fetch<step_bytes<Out>>(out + at);
             }
           },

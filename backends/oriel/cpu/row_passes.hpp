@@ -69,6 +69,8 @@ struct RowPasses {
 
 template <RowProgram P>
 class PassesOf {
+  using Step = Abreast<4>;
+
   static constexpr Index lanes = Floats::lanes;
   static constexpr Index last = P::stage_count - 1;
 
@@ -164,9 +166,7 @@ class PassesOf {
         BlockSums<Stage> sums;
         for (const Index end = smaller_of(at + terms_per_block * step, whole); at < end; at += step) {
           if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
-          Array<Floats, 4> values;
-#pragma GCC unroll 4
-          for (Index i = 0; i < 4; ++i) values[i] = advanced<P, S>(load(from + at + i * lanes), settled, k.data());
+          const Step values = advanced<P, S>(Step::load(from + at), Step(settled), each_as<Step>(k).data());
           // After the loads, as the input often has the output's offset in its pages.
           if (Keeps && at < pass.drain.count) drain(pass.drain, at, k.data());
 #pragma GCC unroll 4

@@ -13,8 +13,8 @@ inline constexpr Index along_step = 4 * Floats::lanes;
 inline constexpr Index terms_per_block = 16;
 
 /// `value` as stage `S` sees it, given the total of the stage before. After the last stage, that is the result.
-template <RowProgram P, Index S>
-Floats advanced(Floats value, [[maybe_unused]] Floats settled, [[maybe_unused]] const Floats* k) {
+template <RowProgram P, Index S, class V>
+V advanced(V value, [[maybe_unused]] std::type_identity_t<V> settled, [[maybe_unused]] const V* k) {
   if constexpr (S > 0) return StageOf<P, S - 1>::advance(value, settled, k);
   return value;
 }

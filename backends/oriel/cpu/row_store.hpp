@@ -19,7 +19,8 @@ struct FinishAndStore {
 
   E store;
 
-  Floats operator()(const Floats* tensors, const Floats* scalars, const Floats& value) const {
+  template <class V>
+  V operator()(const V* tensors, const V* scalars, const V& value) const {
     return store(tensors + 1, scalars,
                  StageOf<P, P::stage_count - 1>::advance(value, tensors[0], scalars + E::scalar_count));
   }
@@ -83,9 +84,8 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     void store(Index row, const Array<Floats, 2>& settled, const Alongside& alongside,
                std::index_sequence<I...> /*tensors*/) const {
       const auto run = [&](const float* from, const Types*... tensors) {
-        const auto compute = [&](Index at, Index vector, auto read) __attribute__((flatten)) {
-          at += vector * Floats::lanes;
-          return finished(settled, read(from + at), read(tensors + at)...);
+        const auto compute = [&](Index at, auto read) __attribute__((flatten)) {
+          return finished(each_as<decltype(read(from))>(settled), read(from + at), read(tensors + at)...);
         };
         Out* out = pass_.tiles[0].row<Out>(row);
         produce<4>(
@@ -123,8 +123,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     template <std::size_t... I>
     void store_line(Index line, std::index_sequence<I...> /*tensors*/) const {
       const auto run = [&](Out * out, const float* from, auto... tensors) __attribute__((flatten)) {
-        const auto compute = [&](Index at, Index vector, auto read) __attribute__((flatten)) {
-          at += vector * Floats::lanes;
+        const auto compute = [&](Index at, auto read) __attribute__((flatten)) {
           return finished({{read(pass_.settled[0] + at), read(pass_.settled[last] + at)}}, read(from + at), tensors...);
         };
         produce<4>(out, pass_.length, pass_.traffic, compute, [&](Index at, bool cached) { fetch(out + at, cached); });
@@ -164,12 +163,13 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
       }
     }
 
-    [[nodiscard, gnu::always_inline]] Floats finished(const Array<Floats, 2>& settled, Floats value,
-                                                      auto... tensors) const {
-      value = StageOf<P, 0>::advance(value, settled[0], k());
-      if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k());
-      const Array<Floats, sizeof...(Types)> values{{tensors...}};
-      return formula_(values.data(), constants_.data(), value);
+    template <class V>
+    [[nodiscard, gnu::always_inline]] V finished(const Array<V, 2>& settled, V value, auto... tensors) const {
+      const auto k = each_as<V>(k_);
+      value = StageOf<P, 0>::advance(value, settled[0], k.data());
+      if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k.data());
+      const Array<V, sizeof...(Types)> values{{V(tensors)...}};
+      return formula_(values.data(), each_as<V>(constants_).data(), value);
     }
 
     StorePass pass_;

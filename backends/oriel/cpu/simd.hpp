@@ -1,6 +1,7 @@
 // The SIMD adapter. Only the headers under simd/ see xsimd or an intrinsic.
 #pragma once
 
+#include "oriel/cpu/simd/abreast.hpp"
 #include "oriel/cpu/simd/floats.hpp"
 #include "oriel/cpu/simd/integers.hpp"
 #include "oriel/cpu/simd/interleave.hpp"

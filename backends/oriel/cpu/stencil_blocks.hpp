@@ -27,28 +27,21 @@ struct StencilSweep {
 
 /// The `Vectors` whole vectors that start at `at` in a row.
 template <class S, Index Vectors>
-[[gnu::always_inline]] inline void sweep_step(const StencilSweep& sweep, Index row, Index at, const Floats* k) {
-  constexpr Index lanes = Floats::lanes;
+[[gnu::always_inline]] inline void sweep_step(const StencilSweep& sweep, Index row, Index at,
+                                              const Array<Floats, S::scalar_count>& k) {
+  using V = Abreast<Vectors>;
   float* results = sweep.sums.row<float>(row) + at;
   prefetch<Vectors * Floats::vector_bytes, 2>(sweep.next_input.row<float>(row) + at);
   prefetch<Vectors * Floats::vector_bytes, 2>(sweep.next_output.row<float>(row) + at);
-  Array<Floats, Vectors> sums;
-#pragma GCC unroll 4
-  for (Index i = 0; i < Vectors; ++i) sums[i] = sweep.continues ? load(results + i * lanes) : 0.0F;
+  V sums = sweep.continues ? V::load(results) : 0.0F;
   for (Index down = 0; down < sweep.taps_down; ++down) {
     const float* tap = sweep.corner + (row + down) * sweep.row_pitch + at;
-    for (Index across = 0; across < sweep.taps_across; ++across, tap += sweep.column_pitch) {
-#pragma GCC unroll 4
-      for (Index i = 0; i < Vectors; ++i) sums[i] = S::add_term(sums[i], load(tap + i * lanes));
-    }
+    for (Index across = 0; across < sweep.taps_across; ++across, tap += sweep.column_pitch)
+      sums = S::add_term(sums, V::load(tap));
   }
-  if (sweep.centres != nullptr) {
-    const float* centre = sweep.centres + row * sweep.row_pitch + at;
-#pragma GCC unroll 4
-    for (Index i = 0; i < Vectors; ++i) sums[i] = S::finish(load(centre + i * lanes), sums[i], k);
-  }
-#pragma GCC unroll 4
-  for (Index i = 0; i < Vectors; ++i) store(results + i * lanes, sums[i]);
+  if (sweep.centres != nullptr)
+    sums = S::finish(V::load(sweep.centres + row * sweep.row_pitch + at), sums, each_as<V>(k).data());
+  store(results, sums);
 }
 
 template <class S>
@@ -59,9 +52,9 @@ template <class S>
   for (Index row = 0; row < sweep.rows; ++row) {
     // Each sum waits for its last term, so two vectors alone leave the core half idle.
     Index at = 0;
-    for (; at + 2 * pair <= sweep.count; at += 2 * pair) sweep_step<S, 4>(sweep, row, at, k.data());
+    for (; at + 2 * pair <= sweep.count; at += 2 * pair) sweep_step<S, 4>(sweep, row, at, k);
     for (; at < sweep.count; at += pair)
-      sweep_step<S, 2>(sweep, row, sweep.padded ? at : smaller_of(at, sweep.count - pair), k.data());
+      sweep_step<S, 2>(sweep, row, sweep.padded ? at : smaller_of(at, sweep.count - pair), k);
   }
 }
 

@@ -62,10 +62,9 @@ class SlidingStencil {
         }
         Vectors sums{};
         add_terms<-StencilRows::most_radius>(sums, before, centre, after, job.radius);
+        const Together results = S::finish(Together(centre), Together(sums), each_as<Together>(k).data());
 #pragma GCC unroll 4
-        for (Index i = 0; i < together; ++i) sums[i] = S::finish(centre[i], sums[i], k.data());
-#pragma GCC unroll 4
-        for (Index i = 0; i < together; ++i) store_up_to(to[i] + at, sums[i], left);
+        for (Index i = 0; i < together; ++i) store_up_to(to[i] + at, results[i], left);
 #pragma GCC unroll 4
         for (Index i = 0; i < together; ++i) before[i] = std::exchange(centre[i], after[i]);
         if (job.traffic == Traffic::cached) continue;
@@ -82,6 +81,7 @@ class SlidingStencil {
   static constexpr Index lanes = Floats::lanes;
   static constexpr Index together = StencilRows::together;
   using Vectors = Array<Floats, together>;
+  using Together = Abreast<together>;
 
   /// Adds the neighbours from `Offset` on that lie within `radius`.
   template <Index Offset>
