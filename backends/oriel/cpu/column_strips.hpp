@@ -64,9 +64,9 @@ class ColumnStrips {
     direct_ = job.direct != nullptr && operands_[0].column_step == job.direct->sizes[0];
     for (Index i = 0; direct_ && i < job.store_tensors; ++i)
       direct_ = operands_[job.first_store_tensor() + i].column_step == 0;
-    // In main memory, the hardware loses its way among lines that share pages.
+    // In main memory, the hardware loses its way among lines that share pages. Zen 5's does not.
     in_order_ = job.reduce_in_order != nullptr && in_place_ && job.is_remote && rows_ >= 64 &&
-                magnitude(input.row_step) < page_bytes;
+                magnitude(input.row_step) < page_bytes && core_kind() != CoreKind::zen5;
   }
 
   [[gnu::noinline]] void run() {

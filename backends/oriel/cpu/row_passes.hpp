@@ -208,6 +208,10 @@ class PassesOf {
     for (Index first = 0; first < pass.length; first += band) {
       const Interval lines{first, smaller_of(first + band, pass.length)};
       Index row = 0;
+      if constexpr (OnlyReduces<P>) {
+        if (pass.rows >= across_group && lines.end - first == lines_per_step)
+          row = add_whole_step(pass, first, k.data());
+      }
       for (; row + vectors * lanes <= pass.rows; row += vectors * lanes)
         reduce_lanes<S, Keeps, vectors>(pass, lines, row, lanes, k.data());
       for (; row < pass.rows; row += lanes) reduce_lanes<S, Keeps, 1>(pass, lines, row, pass.rows - row, k.data());
@@ -246,6 +250,28 @@ class PassesOf {
 #pragma GCC unroll 4
     for (Index i = 0; i < along_step; i += lanes)
       stream(row.to + at + i, advanced<P, last + 1>(load(row.from + at + i), row.settled, k));
+  }
+
+  /// Reduces the lines of one step, two vectors of rows at a time, and says how many rows that were. Each line has load
+  /// instructions of its own, whose short, even strides the hardware follows best.
+  [[gnu::always_inline]] static Index add_whole_step(const Pass& pass, Index first, const Floats* k) {
+    using Stage = StageOf<P, 0>;
+    using Two = Abreast<2>;
+    const bool continues = pass.continues || first != 0;
+    Index row = 0;
+    for (; row + across_group <= pass.rows; row += across_group) {
+      Array<Floats, 2> sums{{Stage::identity, Stage::identity}};
+#pragma GCC unroll 8
+      for (Index line = 0; line < lines_per_step; ++line) {
+        const Two values = Two::load(pass.from.row<const float>(first + line) + row);
+#pragma GCC unroll 2
+        for (Index i = 0; i < 2; ++i) sums[i] = Stage::combine(sums[i], Stage::term(values[i], k));
+      }
+      const Two before = continues ? Two::load(pass.totals + row) : Two(Stage::identity);
+#pragma GCC unroll 2
+      for (Index i = 0; i < 2; ++i) store(pass.totals + row + i * lanes, Stage::combine(before[i], sums[i]));
+    }
+    return row;
   }
 
   /// Takes `Vectors` of rows from `row` on, each with up to `count` of them.
