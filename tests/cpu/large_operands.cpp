@@ -126,6 +126,21 @@ TEMPLATE_TEST_CASE("a large map in place changes each element once", "[large]", 
   CHECK(wrong == 0);
 }
 
+TEMPLATE_TEST_CASE("a large map of one input fills its output, also if that input repeats", "[large]", float,
+                   std::uint8_t) {
+  const Index count = large_bytes / 4 + GENERATE(0, 13, 45, 63);
+  const Index step = GENERATE(0, 1);
+  const Padded<TestType> in(1, count, 0, 20);
+  const Padded<float> out(1, count, 0);
+  const TestType* values = in.view().native();
+  oriel::activation(Cpu(), oriel::wrap(values, {1, count}, {0, step}), out.view(), oriel::act::Linear{1.0F, 20.0F});
+  const float* results = out.view().native();
+  Index wrong = 0;
+  for (Index i = 0; i < count; ++i) wrong += results[i] != values[i * step] + 20.0 ? 1 : 0;
+  CHECK(wrong == 0);
+  CHECK((results[-1] < 20 && results[count] < 20));
+}
+
 TEST_CASE("a GemmAdd in main memory adds each element once", "[large]") {
   const Cpu device({.threads = GENERATE(1, 2)});
   const Index rows = GENERATE(1, 37);

@@ -69,6 +69,9 @@ class MapPlan {
                                      2 * smaller_of(bytes_in(space, 1), bytes_in(space, 2)) >= remote_bytes;
     if (updates_from_memory && is_late_zen(core_kind()))
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
+    if (traffic == Traffic::distant && space.operand_count == 2 && output >= streamed_bytes &&
+        core_kind() == CoreKind::zen5)
+      return Traffic::in_turns;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
     return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;
   }
@@ -80,7 +83,7 @@ class MapPlan {
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
     tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;
-      for (Index i = 0; i < space.operand_count; ++i) tiles[i] = tiling.tile(i, patch);
+      tiling.put_tiles(tiles.data(), 0, space.operand_count, patch);
       mapper(tiles.data(), patch.rows, patch.columns, traffic);
       if (traffic == Traffic::streamed) stream_fence();
     });

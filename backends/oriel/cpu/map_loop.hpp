@@ -25,9 +25,12 @@ template <class T>
 /// whole vectors, and is told whether their stores went through the caches.
 ///
 /// If there is a `next_short_row()`, a short row is followed by the outputs that it gives, until one is null.
+/// With `may_halve`, the vectors abreast may come from two places that lie far apart.
 template <Index Unroll, class T, class Compute, class Alongside, class NextRow = std::nullptr_t>
 [[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
-                                           const Alongside& alongside, const NextRow& next_short_row = nullptr) {
+                                           const Alongside& alongside, const NextRow& next_short_row = nullptr,
+                                           bool may_halve = false) {
+  using Step = Abreast<Unroll>;
   constexpr Index lanes = Floats::lanes;
   constexpr Index step = Unroll * lanes;
   constexpr auto size = static_cast<Index>(sizeof(T));
@@ -39,8 +42,10 @@ template <Index Unroll, class T, class Compute, class Alongside, class NextRow =
   const bool is_short = has_rows && count < 7 * lanes && count != step;
   const Index head = aligns ? bytes_to_boundary(out, traffic == Traffic::streamed ? cache_line : lanes * size) / size
                             : (is_short ? count : 0);
-  // Whole cache lines at a turn, so that each is streamed in one piece.
-  Quarters<larger_of(step, cache_line / size), step> order(head, count - head, traffic);
+  // Whole cache lines at a turn, or in a half, so that each is streamed in one piece.
+  Quarters<larger_of(step, cache_line / size), step> order(head, count - head, traffic,
+                                                           may_halve && step * size >= 2 * cache_line);
+  const Index apart = order.apart();
   const bool splits_lines = step * size < cache_line && traffic == Traffic::streamed;
   const Index whole = traffic == Traffic::singly ? 0 : count;
   const Index last = whole - step - (splits_lines ? (count - head) % (cache_line / size) : 0);
@@ -57,17 +62,19 @@ template <Index Unroll, class T, class Compute, class Alongside, class NextRow =
     }
     for (; at <= last; at += step) {
       const Index place = order.next(at);
-      const Abreast<Unroll> results = compute(place, [](const auto* from) { return Abreast<Unroll>::load(from); });
+      const Step results = compute(place, [apart](const auto* from) { return Step::load(from, apart); });
       // Narrowing comes after all the arithmetic, or it would fill the core's queues while it waits for its input.
       Array<Packet<stored_bytes<T>>, Unroll> packets;
 #pragma GCC unroll 4
       for (Index i = 0; i < Unroll; ++i) packets[i] = encode<T>(results[i]);
       if (traffic == Traffic::streamed) [[unlikely]] {
 #pragma GCC unroll 4
-        for (Index i = 0; i < Unroll; ++i) isa::stream<stored_bytes<T>>(out + place + i * lanes, packets[i]);
+        for (Index i = 0; i < Unroll; ++i)
+          isa::stream<stored_bytes<T>>(Step::locate(out + place, i, apart), packets[i]);
       } else {
 #pragma GCC unroll 4
-        for (Index i = 0; i < Unroll; ++i) write_packet<stored_bytes<T>>(out + place + i * lanes, packets[i]);
+        for (Index i = 0; i < Unroll; ++i)
+          write_packet<stored_bytes<T>>(Step::locate(out + place, i, apart), packets[i]);
       }
       // This comes last, because g++ keeps inside the loop any arithmetic on constants that follows a prefetch.
       alongside(place, traffic != Traffic::streamed);
@@ -152,7 +159,8 @@ class FormulaLoop<Out, F, std::index_sequence<I...>, Inputs...> {
             ++row;
             (readers.move_on(tiles[1 + I], row), ...);
             return tiles[0].row<Out>(row);
-          });
+          },
+          sizeof...(Inputs) == 1 && tiles[1].column_step != 0);
     };
     [[maybe_unused]] Array<Array<float, unroll * Floats::lanes>, sizeof...(Inputs)> repeats;
     for (; row < rows; ++row) {

@@ -1,6 +1,8 @@
 // A space seen as two-dimensional tiles, which is what every inner loop works on.
 #pragma once
 
+#include <new>
+
 #include "oriel/cpu/traffic.hpp"
 #include "oriel/cpu/workers.hpp"
 #include "oriel/fusion/patterns/space.hpp"
@@ -67,6 +69,11 @@ class Tiling {
     for (Index axis = 0; axis < space_.rank; ++axis) first += patch.index[axis] * access.strides[axis];
     return {addresses_[operand].host() + first * size, row_axis_ < 0 ? 0 : access.strides[row_axis_] * size,
             space_.inner_stride(operand) * size};
+  }
+
+  /// Builds the tiles of `count` operands where they are wanted. A copy's wide loads would wait for the narrow stores.
+  void put_tiles(Tile* tiles, Index first, Index count, const Patch& patch) const {
+    for (Index i = 0; i < count; ++i) ::new (tiles + i) Tile(tile(first + i, patch));
   }
 
   /// Calls `visit(patch)` so that the patches cover the space once, on as many threads as `work` is worth. Unless

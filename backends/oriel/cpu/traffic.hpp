@@ -80,11 +80,20 @@ inline bool shares_page_offset(const void* a, const void* b) {
 template <Index Turn, Index Step = Turn>
 class Quarters {
  public:
-  /// Traffic below `in_turns` keeps its order.
-  Quarters(Index begin, Index count, Traffic traffic)
-      : quarter_(traffic >= Traffic::in_turns ? turns_in(count / (4 * Turn)) * Turn : 0),
-        end_(begin + 4 * quarter_),
-        next_(begin) {}
+  /// Traffic below `in_turns` keeps its order. A loop that `may_halve` can take half of each step from either half of
+  /// its range instead.
+  Quarters(Index begin, Index count, Traffic traffic, bool may_halve = false) : next_(begin) {
+    if (traffic < Traffic::in_turns) [[likely]] {
+      return;
+    }
+    jump_ = jump_for(count, may_halve);
+    const bool halves = may_halve && jump_ == Step / 2;
+    if (halves) apart_ = count / Step * jump_;
+    end_ = begin + (halves ? 2 * apart_ : 4 * jump_);
+  }
+
+  /// How far the second half of a step lies after the first.
+  [[nodiscard]] Index apart() const { return apart_; }
 
   /// Where to work in place of `at`, which goes up by `Step` from one call to the next.
   Index next(Index at) {
@@ -95,17 +104,20 @@ class Quarters {
     if (Step < Turn && (end_ - at - Step) % Turn != 0) {
       next_ += Step;
     } else {
-      next_ += quarter_ + Step - Turn;
-      if (next_ >= end_) next_ -= 4 * quarter_ - Turn;
+      next_ += jump_ + Step - Turn;
+      if (next_ >= end_) next_ -= 4 * jump_ - Turn;
     }
     return place;
   }
 
  private:
   /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
-  [[gnu::noinline]] static Index turns_in(Index quarter) {
+  /// Zen 5 follows several places only if each has load instructions of its own, as halves do.
+  [[gnu::noinline]] static Index jump_for(Index count, bool may_halve) {
     const CoreKind core = core_kind();
-    return core == CoreKind::zen5 || (is_early_zen(core) && quarter < 128) ? 0 : skewed(quarter);
+    const Index quarter = count / (4 * Turn);
+    if (core == CoreKind::zen5) return may_halve && Step == Turn && quarter >= 1024 ? Step / 2 : 0;
+    return is_early_zen(core) && quarter < 128 ? 0 : skewed(quarter) * Turn;
   }
 
   /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See
@@ -116,8 +128,9 @@ class Quarters {
     return turns < 3 ? 0 : turns - (turns - 3) % 8;
   }
 
-  Index quarter_;
-  Index end_;
+  Index jump_ = 0;  // From one turn's place to the next.
+  Index apart_ = Step / 2;
+  Index end_ = 0;
   Index next_;
 };
 

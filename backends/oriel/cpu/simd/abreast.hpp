@@ -56,9 +56,18 @@ struct InStep : ValueBase<InStep<I...>>, Parts<Floats, I...> {
 
   explicit InStep(const Array<Floats, sizeof...(I)>& each) : InStep(each[I]...) {}
 
+  static constexpr Index half_lanes = Index{sizeof...(I)} / 2 * Floats::lanes;
+
+  /// Where a vector lies, if the second half of them starts `apart` elements after the first.
+  template <class T>
+  static T* locate(T* first, Index vector, Index apart) {
+    const Index at = vector * Floats::lanes;
+    return at < half_lanes ? first + at : first + apart + (at - half_lanes);
+  }
+
   template <FormulaElement T>
-  static InStep load(const T* from) {
-    return {cpu::load(from + I * Floats::lanes)...};
+  static InStep load(const T* from, Index apart = half_lanes) {
+    return {cpu::load(locate(from, I, apart))...};
   }
 
   template <FormulaElement T>
