@@ -44,7 +44,7 @@ class PatchCopy {
         count_(problem.parts()),
         joins_(problem.direction == CopyProblem::Direction::join),
         traffic_(traffic) {
-    for (Index i = 0; i < count_; ++i) parts_[i] = tiling.tile(1 + i, patch);
+    tiling.put_tiles(parts_.data(), 1, count_, patch);
   }
 
   void run(CopyVariant variant) const {

@@ -10,8 +10,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 class RowBlocks {
  public:
   RowBlocks(const RowsJob& job, const Tiling& tiling, const Patch& patch)
-      : job_(job), length_(patch.columns), patch_rows_(patch.rows), traffic_(job.traffic) {
-    for (Index i = 0; i < job.outputs + job.load_tensors + job.store_tensors; ++i) operands_[i] = tiling.tile(i, patch);
+      : job_(job), length_(patch.columns), traffic_(job.traffic), patch_rows_(patch.rows) {
+    tiling.put_tiles(operands_.data(), 0, job.first_store_tensor() + job.store_tensors, patch);
     direct_ = job.direct != nullptr;
     for (Index i = 0; direct_ && i <= job.store_tensors; ++i)
       direct_ = operands_[i == 0 ? 0 : job_.first_store_tensor() + i - 1].column_step == job.direct->sizes[i];
@@ -199,7 +199,7 @@ class RowBlocks {
                          4 * rows_ * count_ >= page_bytes;
     if (reads_in_place() && !strides) return piece_of(job_.outputs);
     tiles_[0] = buffer;
-    for (Index i = 0; i < job_.load_tensors; ++i) tiles_[1 + i] = piece_of(job_.outputs + i);
+    put_pieces(1, job_.outputs, job_.load_tensors);
     if (job_.load != nullptr) {
       map(*job_.load, Traffic::cached);
     } else {
@@ -275,7 +275,7 @@ class RowBlocks {
     tiles_[0] = output;
     tiles_[1] = values;
     tiles_[2] = oriented(Tile::of(settled(last_stage()), 0).transposed());
-    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[3 + i] = piece_of(job_.first_store_tensor() + i);
+    put_pieces(3, job_.first_store_tensor(), job_.store_tensors);
     map(*job_.store, job_.across && !streams() ? Traffic::cached : traffic_);
   }
 
@@ -284,9 +284,9 @@ class RowBlocks {
   }
 
   [[nodiscard]] StorePass make_store_pass(const Tile& values) {
-    tiles_[0] = piece_of(0);
+    put_pieces(0, 0, 1);
     tiles_[1] = values;
-    for (Index i = 0; i < job_.store_tensors; ++i) tiles_[2 + i] = piece_of(job_.first_store_tensor() + i);
+    put_pieces(2, job_.first_store_tensor(), job_.store_tensors);
     const bool fetches = crosses() && row_ + 2 * block_rows_ <= patch_rows_;
     return {.formula = job_.formula,
             .formula_scalars = job_.formula_scalars,
@@ -309,6 +309,10 @@ class RowBlocks {
   [[nodiscard, gnu::noinline]] Tile piece_of(Index operand) const {
     return oriented(operands_[operand].from(row_, first_));
   }
+  /// As `Tiling::put_tiles`, into `tiles_` from `at` on.
+  void put_pieces(Index at, Index first, Index count) {
+    for (Index i = 0; i < count; ++i) ::new (&tiles_[at + i]) Tile(piece_of(first + i));
+  }
   [[nodiscard]] bool reads_in_place() const {
     return job_.load == nullptr && oriented(operands_[job_.outputs]).column_step == 4;
   }
@@ -320,8 +324,8 @@ class RowBlocks {
 
   const RowsJob& job_;
   Index length_;
+  Traffic traffic_;  // Between the two sizes, or g++ would fetch them by one load, which waits for both their stores.
   Index patch_rows_;
-  Traffic traffic_;
   bool direct_;  // Whether the job's `direct` passes take these operands.
   Index piece_;
   Index block_rows_;

@@ -11,7 +11,7 @@ class RowTotals {
  public:
   RowTotals(const RowsJob& job, const Tiling& tiling, const Patch& patch)
       : job_(job), rows_(patch.rows), length_(patch.columns) {
-    for (Index i = 0; i <= job.load_tensors; ++i) operands_[i] = tiling.tile(i, patch);
+    tiling.put_tiles(operands_.data(), 0, 1 + job.load_tensors, patch);
   }
 
   void run() {

@@ -231,12 +231,12 @@ class RowsPlan {
   [[gnu::noinline]] void run_job(PatchRun* runner, RowsJob& job, const Space& space, const Address* addresses) const {
     job.is_remote = space.count() >= remote_bytes / 4;
     job.rows_type = space.operands[job.outputs - 1].type;
-    job.traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
-                             /*hides=*/job.direct == nullptr);
-    if (job.traffic == Traffic::streamed && job.keeping == Keeping::output) job.traffic = Traffic::distant;
+    Traffic traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
+                                 /*hides=*/job.direct == nullptr);
+    if (traffic == Traffic::streamed && job.keeping == Keeping::output) traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
-    const bool keeps_up = job.traffic == Traffic::distant || !looking_ahead_pays();
-    if (job.store == nullptr && keeps_up) job.traffic = Traffic::cached;
+    const bool keeps_up = traffic == Traffic::distant || !looking_ahead_pays();
+    job.traffic = job.store == nullptr && keeps_up ? Traffic::cached : traffic;
     const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
     tiling.visit(workers_.get(), 2 * space.count(), true, [&](const Patch& patch) { runner(job, tiling, patch); });
   }

@@ -56,6 +56,12 @@ template <class T, Index A, Index B = 0, Index... Rest>
   }
 }
 
+/// At -O2, g++ would copy the tensors in a loop, and so through memory.
+template <Formula F>
+[[gnu::always_inline]] constexpr Expression<F> copy_of(const Expression<F>& expression) {
+  return {expression.formula, concatenate(expression.tensors), expression.scalars};
+}
+
 /// `function` applied to expressions.
 template <class Function, Formula... Fs>
 [[gnu::always_inline]] constexpr Expression<Call<Function, Fs...>> call(const Function& function,

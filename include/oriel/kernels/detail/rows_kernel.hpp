@@ -118,7 +118,7 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
   static constexpr RowsCall<P, F, E> rows_call(const Array<Argument, output_count>& outputs, const Expression<F>& load,
                                                const Array<float, P::scalar_count>& scalars = {},
                                                const Expression<E>& store = {}) {
-    return {outputs, load, store, scalars};
+    return {concatenate(outputs), copy_of(load), copy_of(store), scalars};
   }
 
   template <Formula F, Formula E>
