@@ -153,6 +153,8 @@ class PassesOf {
     const auto k = splat<P::scalar_count>(pass.scalars);
     constexpr Index step = along_step;
     const Index whole = pass.length - pass.length % step;
+    // What only far rows need is read from `given`, since copies of it would crowd the registers of short ones.
+    const bool fetches = pass.next_from.at != nullptr || pass.next_to.at != nullptr;
     Square partial;
 #pragma GCC unroll 16
     for (Floats& each : partial) each = Stage::identity;
@@ -165,10 +167,12 @@ class PassesOf {
       while (at < whole) {
         BlockSums<Stage> sums;
         for (const Index end = smaller_of(at + terms_per_block * step, whole); at < end; at += step) {
-          if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
+          if (S == last && fetches) fetch_next<step, Keeps ? 2 : 1>(given, row, at);
           const Step values = advanced<P, S>(Step::load(from + at), Step(settled), each_as<Step>(k).data());
           // After the loads, as the input often has the output's offset in its pages.
-          if (Keeps && at < pass.drain.count) drain(pass.drain, at, k.data());
+          if (Keeps && at < pass.drain.count) [[unlikely]] {
+            drain(given.drain, at, k.data());
+          }
 #pragma GCC unroll 4
           for (Index i = 0; i < 4; ++i) {
             if (Keeps) store(to + at + i * lanes, values[i]);
@@ -178,7 +182,7 @@ class PassesOf {
         total = sums.added_to(total);
       }
       if (at < pass.length) {
-        if (S == last) fetch_next<step, Keeps ? 2 : 1>(pass, row, at);
+        if (S == last && fetches) fetch_next<step, Keeps ? 2 : 1>(given, row, at);
         const auto add = [&](Index left) __attribute__((always_inline)) {
           const Floats value = advanced<P, S>(load_up_to(from + at, left), settled, k.data());
           if (Keeps) store_up_to(to + at, value, pass.padded ? lanes : left);
