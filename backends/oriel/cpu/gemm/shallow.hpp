@@ -12,7 +12,7 @@ class ShallowProduct {
   /// A window may have other sizes and steps than the product that chose the method.
   static bool takes(const GemmJob& job, const Product& product) {
     return job.method.is_shallow && job.epilogue.scale != nullptr && product.tiles[0].column_step == 4 &&
-           product.columns >= Floats::lanes;
+           product.columns >= Floats::lanes && (!is_late_zen(core_kind()) || repays_its_loads(job, product));
   }
 
   /// For products with the sizes and steps of `product`. `room` has `stack_room.total()` floats.
@@ -40,6 +40,16 @@ class ShallowProduct {
 
   static constexpr Index block_floats = 5120;
   static_assert(block_floats <= stack_room.total());
+
+  /// Zen 5 stores so fast that reading B again for each row takes the time, above all across cache lines.
+  static bool repays_its_loads(const GemmJob& job, const Product& product) {
+    const Tile& out = product.tiles[0];
+    const Index offsets = bytes_between(product.b.at, out.at) | product.b.row_step | out.row_step;
+    const bool straddles = offsets % Floats::vector_bytes != 0;
+    if (Floats::lanes < 16) return Floats::lanes < 8 || job.depth <= 2 || !straddles;
+    if (job.depth == 1) return product.columns >= 128;
+    return !straddles && job.depth < most_shallow_depth && product.columns >= (job.depth == 2 ? 256 : 2048);
+  }
 
   /// The first and the last vector of a row overlap the aligned ones between them.
   template <Index Depth>
