@@ -89,9 +89,11 @@ inline constexpr Index most_far_walking_rows = has_tall_tile ? 48 : most_walking
 /// and where it would have to put its sums aside after each thin layer of B.
 inline constexpr Index most_layered_rows = 48;
 
-/// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much.
+/// Whether it takes these sizes. With fewer columns, the panels at the edges would repeat too much. That matters less
+/// under two tall strips, which mostly wait for B.
 constexpr bool fits_walk(Index rows, Index columns) {
-  return rows > few_rows && rows <= most_walking_rows && columns >= (has_tall_tile ? 6 : 8) * walk_width;
+  const Index least_panels = has_tall_tile ? (rows <= 2 * tall_rows ? 4 : 6) : 8;
+  return rows > few_rows && rows <= most_walking_rows && columns >= least_panels * walk_width;
 }
 
 /// Its lowest strip, which is half of the fewest rows that need two.
@@ -99,6 +101,9 @@ inline constexpr Index least_walking_strip = (walk_rows + 1) / 2;
 
 /// No block of K in the `bands` variant is longer. A narrow panel this deep stays in the first-level cache.
 inline constexpr Index most_band_depth = 192;
+
+/// A walk's block of K. A wide panel this deep stays there too.
+inline constexpr Index walk_depth = has_tall_tile ? 128 : most_band_depth;
 
 /// The size of the fewest even blocks of at most `most` that cover `count`, as a multiple of `unit`, which divides
 /// `most`.

@@ -33,6 +33,7 @@ struct GemmMethod {
   bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
   bool walks;            ///< Whether `PanelWalk` takes the boxes that fit it.
   bool walks_near;       ///< The same, but only on cores other than AMD's.
+  bool walks_on_zen5;    ///< The same, but only there.
   bool is_shallow;       ///< Whether `ShallowProduct` does.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
@@ -54,6 +55,7 @@ struct GemmMethod {
     const bool has_near_dots =
         outline.has_floats && variant == GemmVariant::dots && outline.columns <= heap_room.b / outline.depth;
     const bool has_one_block = outline.depth > 0 && outline.depth <= depth_block;
+    const bool has_large_tiles = variant == GemmVariant::bands || variant == GemmVariant::blocked;
     return {variant,
             outline.transposed,
             depth_block,
@@ -61,8 +63,8 @@ struct GemmMethod {
             has_one_block && (has_float_tiles || has_near_dots),
             outline.way == GemmWay::narrow,
             variant == GemmVariant::bands && outline.suits_walk(),
-            (variant == GemmVariant::bands || variant == GemmVariant::blocked) && depth_block <= most_band_depth &&
-                outline.suits_near_walk(),
+            has_large_tiles && depth_block <= most_band_depth && outline.suits_near_walk(),
+            has_large_tiles && outline.suits_walk_on_zen5(),
             variant != GemmVariant::dots && outline.is_shallow()};
   }
 };

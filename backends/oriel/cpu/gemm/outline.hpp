@@ -125,17 +125,18 @@ struct GemmOutline {
   [[nodiscard]] constexpr bool suits_walk() const {
     if (b_column_stride != 1 || !fits_walk(rows, columns) || depth <= 32) return false;
     // Only `BlockedProduct` makes pairs.
-    if (has_tall_tile)
-      return has_large_b() && columns >= 8 * panel_width &&
-             rows <= (b_size == 4 ? most_far_walking_rows : most_widening_rows);
+    if (has_tall_tile && b_size != 4) return has_large_b() && columns >= 8 * panel_width && rows <= most_widening_rows;
+    if (has_tall_tile) return has_large_b() && rows <= most_far_walking_rows;
     // Over a B that stays in a cache, a strip or two gain more by the wider tiles of `RaggedTile`.
     return has_large_b() || rows > 2 * geometry.rows;
   }
 
   /// The same for a B that stays in the second-level cache. Intel's cores are slow to read that again for every strip.
-  [[nodiscard]] constexpr bool suits_near_walk() const {
-    if (!has_tall_tile || b_size != 4 || b_column_stride != 1) return false;
-    return rows > geometry.rows && fits_walk(rows, columns) && depth > 8 && !has_large_b();
+  [[nodiscard]] constexpr bool suits_near_walk() const { return may_walk() && rows > geometry.rows && !has_large_b(); }
+
+  /// Zen 5 gains under more rows than other cores do. Over a near B, one or two whole strips of the usual tile keep up.
+  [[nodiscard]] constexpr bool suits_walk_on_zen5() const {
+    return may_walk() && (has_large_b() || rows == geometry.rows + 1 || rows > 2 * geometry.rows);
   }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
@@ -150,9 +151,10 @@ struct GemmOutline {
   /// More than 64 rows of B could crowd each other out of the second-level cache, above all at a pitch that is a
   /// multiple of two pages. At another pitch a shallow B is one band, since its sums then need no buffer.
   [[nodiscard]] constexpr Index deepest_band() const {
-    if (panel_width < 64) return suits_walk() ? most_band_depth : 64;
+    if (panel_width < 64) return suits_walk() ? walk_depth : 64;
     constexpr Index all = 160;
-    return b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0 ? all : 64;
+    if (b_size == 4 && depth <= all && b_depth_stride % (page_bytes / 2) != 0) return all;
+    return b_size == 4 && suits_walk() ? walk_depth : 64;
   }
 
   /// Whether `ShallowProduct` is the faster way. Main memory takes the stores of several rows at once faster.
@@ -178,6 +180,12 @@ struct GemmOutline {
   }
 
  private:
+  /// Whether some cores may walk where `suits_walk` does not ask for it.
+  [[nodiscard]] constexpr bool may_walk() const {
+    return has_tall_tile && b_size == 4 && b_column_stride == 1 && depth > 8 && columns >= 6 * walk_width &&
+           fits_walk(rows, columns);
+  }
+
   [[nodiscard]] constexpr bool has_large_b() const { return columns > 2 * geometry.b_floats / depth; }
 
   /// Chooses the way, and gives the time that it takes.

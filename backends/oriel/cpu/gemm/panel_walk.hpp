@@ -13,7 +13,9 @@ class PanelWalk {
  public:
   /// A window may have other sizes and steps than the product that chose the variant.
   static bool takes(const GemmJob& job, const Product& product) {
-    const bool walks = job.method.walks || (job.method.walks_near && !is_zen(core_kind()));
+    const GemmMethod& method = job.method;
+    const bool walks = method.walks || (method.walks_near && !is_zen(core_kind())) ||
+                       (method.walks_on_zen5 && core_kind() == CoreKind::zen5);
     return walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
            (product.rows <= most_layered_rows || !needs_thin_layers(job, product));
   }
@@ -40,7 +42,7 @@ class PanelWalk {
       const Index end = boundary(panels_, 1, block, blocks_);
       for (Index front = 0; front < job_.depth; front += job_.method.depth_block) {
         const Index back = smaller_of(front + job_.method.depth_block, job_.depth);
-        const Index step = has_thin_layers_ ? thin_layer : back - front;
+        const Index step = has_thin_layers_ ? thin_layer : even_block(back - front, most_band_depth, turn_depth);
         for (Index k = front; k < back; k += step)
           multiply(first, end, {k, smaller_of(step, back - k), k != front, k + step >= back, front != 0});
       }
@@ -93,6 +95,8 @@ class PanelWalk {
   [[nodiscard]] bool copies_panels() const {
     if (!job_.b_type->is_float()) return true;
     const Tile& b = product_.b;
+    // Zen 5 reads its second-level cache fast enough, unless all rows share a set.
+    if (has_tall_tile && core_kind() == CoreKind::zen5) return strips_ > 2 && b.row_step % page_bytes == 0;
     const Index misalignment = (bytes_to_boundary(b.at, cache_line) + 4 * shift_) | b.row_step;
     const bool straddles = misalignment % Floats::vector_bytes != 0 && (strips_ > 2 || !job_.method.walks_near);
     return strips_ > 1 && (strips_ > 8 || straddles || b.row_step % (8 * cache_line) == 0);
@@ -106,7 +110,7 @@ class PanelWalk {
   [[nodiscard]] Tile a_from(Index front, Index depth) const {
     const Tile a = product_.a.from(0, front);
     if (job_.a_type->is_float() && a.column_step == 4) return a;
-    const Tile copy = Tile::of(a_room_, job_.method.depth_block);
+    const Tile copy = Tile::of(a_room_, smaller_of(job_.method.depth_block, most_band_depth));
     job_.a_type->gather(copy, a, product_.rows, depth);
     return copy;
   }
