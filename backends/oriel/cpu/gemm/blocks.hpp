@@ -112,6 +112,14 @@ class BlockedProduct {
            job_.method.variant != GemmVariant::bands && !narrow_;
   }
 
+  /// By a narrow B, each block of K reads short pieces of A's rows, which end before the hardware has found them. A
+  /// tile of one vector takes two strips, which would overfill a set of the cache if their rows are whole pages apart.
+  [[nodiscard]] bool repays_prefetching_a() const {
+    if (!keeps_sums_ || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
+    if (product_.columns <= Floats::lanes && product_.a.row_step % page_bytes == 0) return false;
+    return product_.rows >= streamed_bytes / 4 / job_.depth && core_kind() == CoreKind::zen5;
+  }
+
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
     // A block shares the cache with one that is being prefetched.
     if (!b_.copies()) return prefetches() ? heap_room.b / 2 : heap_room.b;
@@ -167,11 +175,12 @@ class BlockedProduct {
     strip.earlier_pitch = width_;
     strip.to_pitch = stores ? output.row_step / 4 : width_;
     strip.to_step = stores ? output.column_step / 4 : 1;
-    strip.distant = is_distant(block);
-    strip.a_is_a_far_run = false;
+    const bool a_is_far = repays_prefetching_a();
+    strip.distant = !a_is_far && is_distant(block);
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
-    const bool joins = stores && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
+    const bool joins =
+        (stores || !last) && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
     const bool padded = !stores && !dots_ && !b_.is_ragged() && !b_.sweeps();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (keeps_sums_ ? row : row - finished) * width_; };
@@ -187,6 +196,7 @@ class BlockedProduct {
         strip.a = a.row<const float>(row - top);
         strip.earlier = block.front != 0 ? sums_of(row) : nullptr;
         strip.to = stores ? output.row<float>(row) : sums_of(row);
+        strip.a_is_far = a_is_far;
         next.give_share(strip);
         is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
         const Index waiting = row + rows - finished;
@@ -225,6 +235,7 @@ class BlockedProduct {
       if (strip.earlier != nullptr) strip.earlier += part.columns;
       strip.to += part.columns;
       strip.ahead_bytes = 0;
+      strip.a_is_far = false;
     }
   }
 

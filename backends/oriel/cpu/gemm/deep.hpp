@@ -29,6 +29,7 @@ class DeepProduct {
     strip.a_pitch = product_.a.row_step / 4;
     strip.a_step = product_.a.column_step / 4;
     strip.columns = product_.columns;
+    strip.a_is_far = false;
     strip.earlier_pitch = strip.to_pitch = pitch_;
     for (Index front = 0, back = 0; front < job_.depth; front = back) {
       const bool has_twins = front + 2 * block < job_.depth && suits_twins();

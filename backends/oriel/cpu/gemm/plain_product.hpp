@@ -19,7 +19,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   strip.ahead = nullptr;
   strip.ahead_bytes = 0;
   strip.distant = false;
-  strip.a_is_a_far_run = false;
+  strip.a_is_far = false;
 }
 
 inline bool has_adjacent_columns(const Tile& tile, Index columns) { return tile.column_step == 4 || columns == 1; }
@@ -60,7 +60,7 @@ class PlainProduct {
       const Band band{product_.a.row<const float>(top), sums_ != nullptr ? sums_ : product_.tiles[0].row<float>(top),
                       rows};
       // Only the first pass over a band prefetches.
-      if (rows != product_.rows) strip_.a_is_a_far_run = repays_prefetching_a();
+      if (rows != product_.rows) strip_.a_is_far = repays_prefetching_a();
       multiply(band, {b.at, b.row_step, 4 * panel_width}, 0, panels_end_, false);
       multiply(band, b.from(0, panels_end_), panels_end_, vectors_end_ - panels_end_, false);
       multiply(band, b.from(0, vectors_end_), vectors_end_, ragged_, true);
@@ -110,7 +110,9 @@ class PlainProduct {
     // Under few rows, a ragged tile has more vectors than a panel, whose sums may be too few for the multipliers.
     const bool gains_vectors = columns > panel_width && (columns % panel_width != 0 || rows * geometry.vectors < 8);
     const bool is_low = rows <= geometry.rows && (odd != 0 || gains_vectors);
-    const bool is_half = ends_in_half_a_vector(rows, columns) && strip_.depth >= 8;
+    // On Zen 5 a whole vector takes no longer, and saves a pass over A.
+    const bool is_half =
+        ends_in_half_a_vector(rows, columns) && strip_.depth >= 8 && (odd == columns || core_kind() != CoreKind::zen5);
     const bool all_ragged = is_low || strip_.a_step != 1;
     panels_end_ = all_ragged ? 0 : columns & -panel_width;
     vectors_end_ = !all_ragged && (odd == 0 || is_half) ? columns - odd : panels_end_;
@@ -135,7 +137,7 @@ class PlainProduct {
       strip_.to = band.to + row * strip_.to_pitch + left;
       kernels[height - 1](strip_);
     }
-    strip_.a_is_a_far_run = false;
+    strip_.a_is_far = false;
   }
 
   void multiply_spare_columns(const Band& band, const Tile& b) {

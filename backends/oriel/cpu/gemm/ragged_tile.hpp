@@ -45,6 +45,9 @@ class RaggedTile {
     for (Index i = 0; i < Vectors; ++i) starts[i] = left + (i == 0 ? 0 : smaller_of(i * lanes, columns - lanes));
     Index top = 0;
     do {
+      if (Rows == geometry.rows && strip.a_is_far) [[unlikely]] {
+        fetch_run_of_a(strip.a + top * strip.a_pitch, strip.a_pitch, Rows);
+      }
       multiply_tile(strip, top, starts, Vectors == 1 ? columns : lanes);
       top += Rows;
     } while (Rows == geometry.rows && top < strip.rows);

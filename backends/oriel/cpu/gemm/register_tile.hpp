@@ -25,12 +25,13 @@ class RegisterTile {
       RegisterTile<Rows, side_by_side * Vectors, T>::multiply_rows(strip, 0, 0, panels * panel_width);
       return multiply_rows(strip, 0, panels * panel_width, strip.columns);
     }
-    if constexpr (Rows == geometry.rows && Step == TileStep::vectors && std::same_as<T, float>) {
-      if (strip.a_is_a_far_run && strip.rows > Rows) [[unlikely]] {
-        return RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T>::multiply_far_rows(strip);
+    Index top = 0;
+    if constexpr (Rows == geometry.rows && Step != TileStep::pairs && std::same_as<T, float>) {
+      if (strip.a_is_far && strip.rows > Rows) [[unlikely]] {
+        top = RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T, Step>::multiply_far_rows(strip);
+        if (top == strip.rows) return;
       }
     }
-    Index top = 0;
     if constexpr (Rows == geometry.rows && Vectors == 1) {
       // One strip has too few sums to keep the multipliers busy. But two would overfill a set of the first-level cache
       // if their rows are whole pages apart.
@@ -72,10 +73,20 @@ class RegisterTile {
   static constexpr bool is_tall = Rows == tall_rows;
   static constexpr Index tile_bytes = Vectors * Index{stored_bytes<T>};
 
-  /// A test inside the usual loop would slow that. The last tile moves back over the one before it.
-  [[gnu::flatten, gnu::noinline]] static void multiply_far_rows(const Strip& strip) {
-    for (Index top = 0; top < strip.rows; top += Rows)
-      multiply_rows<TileDuty::far_a>(strip, smaller_of(top, strip.rows - Rows), 0, strip.columns);
+  /// A test inside the usual loop would slow that. Says how many rows its whole tiles took.
+  [[gnu::flatten, gnu::noinline]] static Index multiply_far_rows(const Strip& strip) {
+    Index top = 0;
+    for (; top + Rows <= strip.rows; top += Rows) multiply_rows<TileDuty::far_a>(strip, top, 0, strip.columns);
+    return top;
+  }
+
+  /// For the turn at step `k` of the tile whose rows start at `first`.
+  static void fetch_far_a(const float* first, Index k, Index pitch) {
+    // Four turns use up a cache line of each row, so each takes a quarter of the rows.
+    constexpr Index share = divide_up(Rows, 4);
+    const Index top = far_rows_ahead + (k >> 2 & 3) * share;
+#pragma GCC unroll 4
+    for (Index row = 0; row < share; ++row) prefetch<cache_line, 2>(first + k, 4 * (top + row) * pitch);
   }
 
   template <TileDuty Duty = TileDuty::usual>
@@ -128,8 +139,7 @@ class RegisterTile {
           }));
         }
 #endif
-        if constexpr (Duty == TileDuty::far_a)
-          prefetch<4 * turn_depth * Rows, 2>(first, lead_in_a(a_pitch) + 4 * Rows * (a - first));
+        if constexpr (Duty == TileDuty::far_a) fetch_far_a(first, a - first, a_pitch);
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
         if (Duty == TileDuty::usual && Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1

@@ -20,9 +20,8 @@ class SpareColumns {
       // The last vector moves back over the one before it.
       const Index top = smaller_of(done, strip.rows - lanes);
       const float* a = strip.a + top * pitch;
-      if (strip.a_is_a_far_run) [[unlikely]] {
-#pragma GCC unroll 1
-        for (Index at = 0; at < 4 * lanes * depth; at += cache_line) prefetch<cache_line, 2>(a, lead_in_a(pitch) + at);
+      if (strip.a_is_far) [[unlikely]] {
+        fetch_run_of_a(a, pitch, lanes);
       }
       Tile b = strip.b;
       Sums totals{};

@@ -28,7 +28,7 @@ struct Strip {
   float* copy;             ///< See `TileDuty::copy`.
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
   bool distant;            ///< Whether to prefetch the sums and, unless they are short, A. For dot products, B.
-  bool a_is_a_far_run;     ///< Whether to prefetch A as one run, from `lead_in_a` after each row on.
+  bool a_is_far;           ///< Whether to prefetch the rows of A that lie `far_rows_ahead`.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
   Index take_rows(Index left, Index most, bool joins) {
@@ -43,9 +43,18 @@ struct Strip {
 
 using StripKernel = void(const Strip&);
 
-/// How many bytes ahead a tile prefetches an A whose rows follow each other in main memory. The hardware loses its way
-/// among the rows that are read together.
-constexpr Index lead_in_a(Index pitch) { return larger_of(4 * pitch * 24, page_bytes); }
+/// How far ahead a tile prefetches an A in main memory. The hardware loses its way among the rows that are read
+/// together.
+inline constexpr Index far_rows_ahead = 24;
+
+/// The same in bytes, for rows that follow each other.
+constexpr Index lead_in_a(Index pitch) { return larger_of(4 * pitch * far_rows_ahead, page_bytes); }
+
+/// Prefetches that far ahead of some such `rows`.
+[[gnu::always_inline]] inline void fetch_run_of_a(const float* first, Index pitch, Index rows) {
+#pragma GCC unroll 1
+  for (Index at = 0; at < 4 * rows * pitch; at += cache_line) prefetch<cache_line, 2>(first, lead_in_a(pitch) + at);
+}
 
 /// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden
 /// from it, g++ works out every address first, and spills them.

@@ -7,7 +7,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 
 enum class TileDuty : std::uint8_t {
   usual,       ///< What `Strip::ahead_bytes` asks for.
-  far_a,       ///< See `Strip::a_is_a_far_run`.
+  far_a,       ///< See `Strip::a_is_far`.
   next_panel,  ///< Every two steps prefetch `ahead` and `ahead_gap` after it, and then move on by `ahead_step`.
   copy         ///< The same, and the panel of B that it reads goes to `Strip::copy`, as floats.
 };
