@@ -104,6 +104,7 @@ class BlockedProduct {
 
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
+    if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_)
       return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? remote_bytes : streamed_bytes);

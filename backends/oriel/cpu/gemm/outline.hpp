@@ -99,7 +99,9 @@ struct GemmOutline {
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
     if (has_only_spare_columns()) return false;
     if (transposed && fills_more_lanes()) return true;
-    return b_depth_stride == 1 && depth >= least_dot_depth && rows <= larger_of(most, few_rows);
+    // Under the fewest rows, transposing B by squares of 16 costs more than folding does.
+    const Index least_depth = Floats::lanes == 16 && rows < few_rows && has_floats ? Floats::lanes : least_dot_depth;
+    return b_depth_stride == 1 && depth >= least_depth && rows <= larger_of(most, few_rows);
   }
 
   /// Whether B is used from the first-level cache, wherever it lies. Wide panels are read well from the second too, and
@@ -132,11 +134,15 @@ struct GemmOutline {
   }
 
   /// The same for a B that stays in the second-level cache. Intel's cores are slow to read that again for every strip.
-  [[nodiscard]] constexpr bool suits_near_walk() const { return may_walk() && rows > geometry.rows && !has_large_b(); }
+  [[nodiscard]] constexpr bool suits_near_walk() const {
+    return may_walk() && rows > geometry.rows && depth > 8 && !has_large_b();
+  }
 
-  /// Zen 5 gains under more rows than other cores do. Over a near B, one or two whole strips of the usual tile keep up.
+  /// Zen 5 gains under more rows than other cores do. Over a near B, one or two nearly whole strips of the usual tile
+  /// keep up.
   [[nodiscard]] constexpr bool suits_walk_on_zen5() const {
-    return may_walk() && (has_large_b() || rows == geometry.rows + 1 || rows > 2 * geometry.rows);
+    const bool fills_strips = rows <= geometry.rows || (rows >= 2 * geometry.rows - 2 && rows <= 2 * geometry.rows);
+    return may_walk() && depth >= 8 && (has_large_b() || !fills_strips);
   }
 
   /// The most rows that a copy of B would not repay. A narrow panel that is read where it lies keeps to one set of the
@@ -182,7 +188,7 @@ struct GemmOutline {
  private:
   /// Whether some cores may walk where `suits_walk` does not ask for it.
   [[nodiscard]] constexpr bool may_walk() const {
-    return has_tall_tile && b_size == 4 && b_column_stride == 1 && depth > 8 && columns >= 6 * walk_width &&
+    return has_tall_tile && b_size == 4 && b_column_stride == 1 && columns >= 6 * walk_width &&
            fits_walk(rows, columns);
   }
 

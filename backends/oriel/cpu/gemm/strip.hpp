@@ -27,7 +27,7 @@ struct Strip {
   Index ahead_gap;         ///< See `TileDuty::next_panel`.
   float* copy;             ///< See `TileDuty::copy`.
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
-  bool distant;            ///< Whether to prefetch the sums and, unless they are short, A. For dot products, B.
+  bool distant;            ///< Whether the sums and, unless they are short, A are far. For dots and sweeps, B is.
   bool a_is_far;           ///< Whether to prefetch the rows of A that lie `far_rows_ahead`.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.

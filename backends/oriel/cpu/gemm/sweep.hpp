@@ -12,11 +12,12 @@ class Sweep {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     alignas(cache_line) Array<float, Rows * width> sums;
+    const bool in_runs = has_runs && !strip.distant && core_kind() == CoreKind::zen5;
     for (Index left = 0; left < strip.columns; left += width) {
       const Index columns = smaller_of(width, strip.columns - left);
       for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
       Index k = 0;
-      for (; k + depth <= strip.depth; k += depth) add_rows<depth>(sums.data(), strip, k, left, columns);
+      for (; k + depth <= strip.depth; k += depth) add_rows<depth>(sums.data(), strip, k, left, columns, in_runs);
       for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
       for (Index column = 0; column < columns; column += lanes) {
         auto done = sums_at<1>(sums.data() + Rows * column);
@@ -30,12 +31,13 @@ class Sweep {
   static constexpr Index depth = 8;
   static constexpr Index width = Rows <= 2 ? 4096 : 2048;
   static constexpr Index vectors = smaller_of(cache_line / Floats::vector_bytes, Rows <= 2 ? geometry.vectors : 2);
+  static constexpr bool has_runs = Rows == 1 && lanes == 16 && std::same_as<T, float>;
 
   /// The sums of all rows lie together for each vector of columns.
   template <Index Vectors>
   static Array<Floats, Rows * Vectors> sums_at(const float* sums) {
     Array<Floats, Rows * Vectors> found;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (Index i = 0; i < Rows * Vectors; ++i) found[i] = load(sums + i * lanes);
     return found;
   }
@@ -55,9 +57,28 @@ class Sweep {
     for (Index row = 0; row < Rows; ++row) store(sums + row * lanes, step[row]);
   }
 
-  /// The same for `Depth` rows of B, and all `columns` from `left`.
+  /// Zen 5 reads its second-level cache nearly twice as fast in long runs that are prefetched closely. A loop over the
+  /// rows would set its own prefetcher to work against that.
+  template <Index Vectors>
+  static void add_runs(float* sums, const Array<Floats, depth>& factors, const Tile& b) {
+    auto step = sums_at<Vectors>(sums);
+#pragma GCC unroll 8
+    for (Index down = 0; down < depth; ++down) {
+#pragma GCC unroll 16
+      for (Index i = 0; i < Vectors; ++i) {
+        const float* from = b.row<const float>(down) + i * lanes;
+        prefetch<cache_line>(from, 2 * cache_line);
+        add_product(step[i], factors[down], load(from));
+      }
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < Vectors; ++i) store(sums + i * lanes, step[i]);
+  }
+
+  /// As `add_to_vector`, for `Depth` rows of B and all `columns` from `left`.
   template <Index Depth>
-  static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns) {
+  static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns,
+                       [[maybe_unused]] bool in_runs = false) {
     const Index whole = columns & -(vectors * lanes);
     // The last columns go first, so that the others hide their latency.
     for (Index column = whole; column < columns; column += lanes)
@@ -66,7 +87,14 @@ class Sweep {
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Depth; ++i) factors[i] = strip.a[i / Depth * strip.a_pitch + k + i % Depth];
     const Tile b = strip.b;
-    for (Index column = 0; column < whole; column += vectors * lanes) {
+    Index column = 0;
+    if constexpr (has_runs && Depth == depth) {
+      for (; in_runs && column + 16 * lanes <= whole; column += 16 * lanes)
+        add_runs<16>(sums + column, factors, b.from(k, left + column));
+      for (; in_runs && column + 8 * lanes <= whole; column += 8 * lanes)
+        add_runs<8>(sums + column, factors, b.from(k, left + column));
+    }
+    for (; column < whole; column += vectors * lanes) {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       auto step = sums_at<vectors>(sums + Rows * column);
