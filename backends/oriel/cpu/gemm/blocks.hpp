@@ -102,9 +102,17 @@ class BlockedProduct {
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
+  /// See `Strip::spreads`. Under several rows, blocks of K are so short that the runs would not repay it. With a
+  /// short K, four rows would store to too many places.
+  [[nodiscard]] bool spreads_dots() const {
+    return dots_ && product_.rows <= (keeps_sums_ ? 1 : (job_.depth < 96 ? few_rows - 1 : few_rows)) &&
+           product_.columns * job_.depth * job_.b_type->size >= streamed_bytes && core_kind() == CoreKind::zen5;
+  }
+
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
     if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
+    if (spreads_dots()) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_)
       return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
@@ -178,6 +186,7 @@ class BlockedProduct {
     strip.to_step = stores ? output.column_step / 4 : 1;
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
+    strip.spreads = spreads_dots();
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins =

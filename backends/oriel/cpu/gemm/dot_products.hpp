@@ -10,9 +10,12 @@ template <Index Rows, class T>
 class DotProducts {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
-    for (Index column = 0; column < strip.columns; column += group) {
-      const Index columns = smaller_of(group, strip.columns - column);
-      finish(strip, column, columns, sum_group(strip, column, columns));
+    if (strip.distant) [[unlikely]] {
+      return multiply_far(strip);
+    }
+    for (Index first = 0; first < strip.columns; first += group) {
+      const Group columns{first, 1, smaller_of(group, strip.columns - first)};
+      finish(strip, columns, sum_group(strip, columns, false));
     }
   }
 
@@ -21,17 +24,34 @@ class DotProducts {
   static constexpr Index group = Rows <= 2 || Floats::register_count > 16 ? 4 : 2;
   using Sums = Array<Floats, Rows * group>;
 
+  struct Group {
+    Index first;
+    Index apart;
+    Index count;
+  };
+
+  /// Where it spreads, each load runs straight through its own part of B. An odd distance keeps the parts from sharing
+  /// sets of the cache.
+  [[gnu::flatten, gnu::noinline]] static void multiply_far(const Strip& strip) {
+    const Index spread = strip.spreads ? (strip.columns / group - 1) | 1 : 0;
+    for (Index done = 0; done < strip.columns; done += group) {
+      const Group columns = done < spread * group ? Group{done / group, spread, group}
+                                                  : Group{done, 1, smaller_of(group, strip.columns - done)};
+      finish(strip, columns, sum_group(strip, columns, !strip.spreads));
+    }
+  }
+
   /// The last of the `columns` stands in for any that the group lacks.
-  static Sums sum_group(const Strip& strip, Index column, Index columns) {
+  static Sums sum_group(const Strip& strip, const Group& columns, bool prefetches) {
     Sums sums;
 #pragma GCC unroll 16
     for (Index i = 0; i < Rows * group; ++i) sums[i] = 0.0F;
     Array<const T*, group> b;
-    Tile along = strip.b.transposed().from(column, 0);
+    Tile along = strip.b.transposed().from(columns.first, 0);
 #pragma GCC unroll 4
     for (Index i = 0; i < group; ++i) {
       b[i] = along.row<const T>(0);
-      along.at += i + 1 < columns ? along.row_step : 0;
+      along.at += i + 1 < columns.count ? columns.apart * along.row_step : 0;
     }
     const auto step = [&](Index k, auto read) {
       Array<Floats, group> down;
@@ -47,9 +67,10 @@ class DotProducts {
     const Index left = strip.depth % Floats::lanes;
     const Index whole = strip.depth - left;
     const auto read_whole = [](const auto* from) { return load(from); };
-    if (strip.distant) {
+    if (prefetches) {
       // Each column's run is over before the hardware is up to speed on it.
-      for (Index k = 0, ahead = group * strip.b.column_step; k < whole; k += Floats::lanes) {
+      const Index ahead = (strip.depth < 128 ? 4 * group : group) * strip.b.column_step;
+      for (Index k = 0; k < whole; k += Floats::lanes) {
         step(k, read_whole);
 #pragma GCC unroll 4
         for (Index i = 0; i < group; ++i) prefetch<cache_line, 2>(b[i] + k, ahead);
@@ -61,7 +82,7 @@ class DotProducts {
     return sums;
   }
 
-  static void finish(const Strip& strip, Index column, Index columns, const Sums& sums) {
+  static void finish(const Strip& strip, const Group& columns, const Sums& sums) {
     constexpr Index lanes = Floats::lanes;
     Array<float, round_up(Rows * group, lanes)> totals;
 #pragma GCC unroll 4
@@ -74,19 +95,26 @@ class DotProducts {
     }
     const float scale = strip.scale;
     const Index pitch = strip.to_pitch;
-    const Index step = strip.to_step;
-    float* to = strip.to + column * step;
+    const Index step = columns.apart * strip.to_step;
+    const bool is_whole = step == 1 && columns.count == group;
+    float* to = strip.to + columns.first * strip.to_step;
     using Part = Vector<float, 4 * group>;
     Array<float, Rows * group> results;
 #pragma GCC unroll 4
     for (Index row = 0; row < Rows; ++row) {
       auto part = read_unaligned<Part>(totals.data() + row * group);
-      if (strip.earlier != nullptr) part += read_unaligned<Part>(strip.earlier + row * strip.earlier_pitch + column);
-      write_unaligned(step == 1 && columns == group ? to + row * pitch : results.data() + row * group, scale * part);
+      if (strip.earlier != nullptr) [[unlikely]] {
+        const float* earlier = strip.earlier + row * strip.earlier_pitch + columns.first;
+        Part before{};
+#pragma GCC unroll 4
+        for (Index i = 0; i < group; ++i) before[i] = earlier[i * columns.apart];
+        part += before;
+      }
+      write_unaligned(is_whole ? to + row * pitch : results.data() + row * group, scale * part);
     }
-    if (step == 1 && columns == group) return;
+    if (is_whole) return;
 #pragma GCC unroll 1
-    for (Index i = 0; i < columns; ++i, to += step) {
+    for (Index i = 0; i < columns.count; ++i, to += step) {
 #pragma GCC unroll 4
       for (Index row = 0; row < Rows; ++row) to[row * pitch] = results[row * group + i];
     }
