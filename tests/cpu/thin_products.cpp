@@ -36,6 +36,18 @@ TEST_CASE("a thin product by a B that stays in a cache is exact, and has the sam
   check_values_and_windows(a, b, out);
 }
 
+TEST_CASE("a thin product by a narrow B, or of many rows, is exact and has the same bits in windows", "[gemm]") {
+  // Walks of the fewest panels, and in layers that divide a block of K.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
+      {{7, 1409, 193}, {16, 1171, 239}, {33, 931, 289}, {49, 383, 304}, {71, 771, 400}, {96, 281, 1024}}));
+  const bool transposed = GENERATE(false, true);
+  CAPTURE(rows, depth, columns, transposed);
+  Matrix a(rows, depth, transposed, 0);
+  Matrix b(depth, columns, false, 0, 1);
+  Matrix out(rows, columns, false, 1);
+  check_values_and_windows(a, b, out);
+}
+
 TEST_CASE("a thin product is exact wherever the rows of B start in their cache lines", "[gemm]") {
   const Index skipped = GENERATE(range(0, 16));
   const Index columns = GENERATE(517, 1024, 1039);
@@ -116,6 +128,30 @@ TEST_CASE("a product of up to four rows is exact at any width, and has the same 
   Matrix a(rows, depth, false, 1);
   Matrix b(depth, columns, false, 0);
   Matrix out(rows, columns, false, 2);
+  check_values_and_windows(a, b, out);
+}
+
+TEST_CASE("a few rows by weights beyond the caches are exact, and have the same bits in windows", "[gemm]") {
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
+      {{1, 4500, 707}, {1, 17, 190000}, {2, 1000, 3153}, {3, 20, 160006}, {4, 70, 45001}, {4, 130, 24208}}));
+  CAPTURE(rows, depth, columns);
+  Matrix a(rows, depth, false, 0);
+  Matrix b(depth, columns, true, 0);
+  Matrix out(rows, columns, false, 2);
+  check_values_and_windows(a, b, out);
+}
+
+TEST_CASE("a tall, deep product by a few columns is exact, and has the same bits in windows", "[gemm]") {
+  // A row-major A is prefetched from 12 MiB, and a column-major one is read where it lies up to that.
+  const auto [rows, depth, columns, transposed] = GENERATE(table<Index, Index, Index, bool>({{4003, 801, 8, false},
+                                                                                             {3214, 990, 13, false},
+                                                                                             {7801, 411, 70, false},
+                                                                                             {311, 801, 16, false},
+                                                                                             {509, 411, 70, true}}));
+  CAPTURE(rows, depth, columns, transposed);
+  Matrix a(rows, depth, transposed, 0);
+  Matrix b(depth, columns, false, 0);
+  Matrix out(rows, columns, false, 1);
   check_values_and_windows(a, b, out);
 }
 
