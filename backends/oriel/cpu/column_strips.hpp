@@ -103,6 +103,8 @@ class ColumnStrips {
     // A strip that is read again had better stay in the second-level cache, but not with lines of under a page.
     if (job_.store != nullptr && rows_ > most)
       most = smaller_of(most, larger_of(near_floats / length_, page_bytes / 4));
+    // Zen 5 follows short lines well, and a norm's store is faster with its totals in the first-level cache.
+    if (job_.direct != nullptr && rows_ > page_bytes / 4 && core_kind() == CoreKind::zen5) most = smaller_of(most, 512);
     return round_up(divide_up(rows_, divide_up(rows_, most & -along_step)), along_step);
   }
 
