@@ -21,6 +21,17 @@ TEST_CASE("a shallow product is exact wherever its rows start, and has the same 
   check_values_and_windows(a, b, out);
 }
 
+TEST_CASE("a shallow product beyond the caches is exact, and has the same bits in windows", "[gemm]") {
+  // The output's pitch is whole cache lines, so that it streams.
+  const auto [rows, depth, columns, transposed] = GENERATE(
+      table<Index, Index, Index, bool>({{3, 3, 1600003, false}, {4, 4, 1200000, true}, {3100, 1, 3075, false}}));
+  CAPTURE(rows, depth, columns, transposed);
+  Matrix a(rows, depth, transposed, 0);
+  Matrix b(depth, columns, transposed, 0, 2);
+  Matrix out(rows, columns, false, -columns & 15, depth);
+  check_values_and_windows(a, b, out);
+}
+
 TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]") {
   // With one vector of columns: an even and an odd number of blocks, under every height of strip.
   const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{1, 2305, 3},

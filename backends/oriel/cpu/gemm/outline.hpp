@@ -163,10 +163,10 @@ struct GemmOutline {
     return b_size == 4 && suits_walk() ? walk_depth : 64;
   }
 
-  /// Whether `ShallowProduct` is the faster way. Main memory takes the stores of several rows at once faster.
+  /// Whether `ShallowProduct` may be the faster way.
   [[nodiscard]] constexpr bool is_shallow() const {
     if (!has_floats || has_panels || depth == 0 || depth > most_shallow_depth || columns < 64) return false;
-    return rows >= divide_up(2048, columns) && rows + depth <= 2 * streamed_bytes / 4 / columns;
+    return rows >= divide_up(2048, columns);
   }
 
   /// Whether `DeepProduct` is. A row-major A needs no copy anyway, so with that it gains less.
