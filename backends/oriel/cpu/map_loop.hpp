@@ -27,9 +27,10 @@ template <class T>
 /// If there is a `next_short_row()`, a short row is followed by the outputs that it gives, until one is null.
 /// With `may_halve`, the vectors abreast may come from two places that lie far apart.
 template <Index Unroll, class T, class Compute, class Alongside, class NextRow = std::nullptr_t>
-[[gnu::always_inline]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
-                                           const Alongside& alongside, const NextRow& next_short_row = nullptr,
-                                           bool may_halve = false) {
+[[gnu::always_inline, gnu::flatten]] inline void produce(T* out, Index count, Traffic traffic, const Compute& compute,
+                                                         const Alongside& alongside,
+                                                         const NextRow& next_short_row = nullptr,
+                                                         bool may_halve = false) {
   using Step = Abreast<Unroll>;
   constexpr Index lanes = Floats::lanes;
   constexpr Index step = Unroll * lanes;

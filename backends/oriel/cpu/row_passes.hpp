@@ -258,7 +258,7 @@ class PassesOf {
 
   /// Reduces the lines of one step, two vectors of rows at a time, and says how many rows that were. Each line has load
   /// instructions of its own, whose short, even strides the hardware follows best.
-  [[gnu::always_inline]] static Index add_whole_step(const Pass& pass, Index first, const Floats* k) {
+  [[gnu::flatten]] static Index add_whole_step(const Pass& pass, Index first, const Floats* k) {
     using Stage = StageOf<P, 0>;
     using Two = Abreast<2>;
     const bool continues = pass.continues || first != 0;
@@ -280,8 +280,8 @@ class PassesOf {
 
   /// Takes `Vectors` of rows from `row` on, each with up to `count` of them.
   template <Index S, bool Keeps, Index Vectors>
-  [[gnu::always_inline]] static void reduce_lanes(const Pass& pass, const Interval& lines, Index row, Index count,
-                                                  const Floats* k) {
+  [[gnu::flatten]] static void reduce_lanes(const Pass& pass, const Interval& lines, Index row, Index count,
+                                            const Floats* k) {
     using Stage = StageOf<P, S>;
     Array<Floats, Vectors> settled;
     Array<Floats, Vectors> totals;

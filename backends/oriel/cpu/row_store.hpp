@@ -81,8 +81,8 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
 
     /// `alongside(at)` comes after each step.
     template <class Alongside, std::size_t... I>
-    void store(Index row, const Array<Floats, 2>& settled, const Alongside& alongside,
-               std::index_sequence<I...> /*tensors*/) const {
+    [[gnu::flatten]] void store(Index row, const Array<Floats, 2>& settled, const Alongside& alongside,
+                                std::index_sequence<I...> /*tensors*/) const {
       const auto run = [&](const float* from, const Types*... tensors) {
         const auto compute = [&](Index at, auto read) __attribute__((flatten)) {
           return finished(each_as<decltype(read(from))>(settled), read(from + at), read(tensors + at)...);
@@ -164,7 +164,7 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     }
 
     template <class V>
-    [[nodiscard, gnu::always_inline]] V finished(const Array<V, 2>& settled, V value, auto... tensors) const {
+    [[nodiscard, gnu::flatten]] V finished(const Array<V, 2>& settled, V value, auto... tensors) const {
       const auto k = each_as<V>(k_);
       value = StageOf<P, 0>::advance(value, settled[0], k.data());
       if constexpr (last > 0) value = StageOf<P, last>::advance(value, settled[1], k.data());

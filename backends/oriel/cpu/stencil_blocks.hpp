@@ -27,8 +27,8 @@ struct StencilSweep {
 
 /// The `Vectors` whole vectors that start at `at` in a row.
 template <class S, Index Vectors>
-[[gnu::always_inline]] inline void sweep_step(const StencilSweep& sweep, Index row, Index at,
-                                              const Array<Floats, S::scalar_count>& k) {
+[[gnu::flatten]] void sweep_step(const StencilSweep& sweep, Index row, Index at,
+                                 const Array<Floats, S::scalar_count>& k) {
   using V = Abreast<Vectors>;
   float* results = sweep.sums.row<float>(row) + at;
   prefetch<Vectors * Floats::vector_bytes, 2>(sweep.next_input.row<float>(row) + at);
