@@ -90,8 +90,9 @@ class ShallowProduct {
   /// Zen 5 stores so fast that reading B again for each row takes the time, above all across cache lines.
   static bool repays_its_loads(const GemmJob& job, const Product& product) {
     const Tile& out = product.tiles[0];
-    const Index offsets = bytes_between(product.b.at, out.at) | product.b.row_step | out.row_step;
-    const bool straddles = offsets % Floats::vector_bytes != 0;
+    // A copy of B starts at a cache line.
+    const Tile b = product.b.column_step == 4 ? product.b : Tile{};
+    const bool straddles = (bytes_between(b.at, out.at) | b.row_step | out.row_step) % Floats::vector_bytes != 0;
     if (Floats::lanes < 16) return Floats::lanes < 8 || job.depth <= 2 || !straddles;
     if (job.depth == 1) return product.columns >= 128;
     return !straddles && job.depth < most_shallow_depth && product.columns >= (job.depth == 2 ? 256 : 2048);
