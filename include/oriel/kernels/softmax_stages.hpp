@@ -22,7 +22,7 @@ template <bool Log>
 struct ShiftAndExponentiate {
   template <class V>
   V operator()(const V& x, const V& maximum, const V& before, const V& after) const {
-    const V t = math::fma(x, before, -shift_for_maximum(maximum) * before) * after;
+    V t = math::fma(x, before, -shift_for_maximum(maximum) * before) * after;
     if constexpr (Log) {
       return t;
     } else {

@@ -67,7 +67,7 @@ constexpr std::array<float, parameter_count<A>> parameters_of([[maybe_unused]] c
 /// `A`'s formula, giving NaN for NaN on every back end. A parameter is a `V` or a plain number.
 template <ActivationFunction A, Value V, class... Parameters>
 V apply_activation(V x, Parameters... parameters) {
-  const V result = A::apply(x, detail::as<V>(parameters)...);
+  V result = A::apply(x, detail::as<V>(parameters)...);
   if constexpr (keeps_nan<V>) {
     return result;
   } else {

@@ -129,7 +129,7 @@ requires(Count == 2 || Count == 4) using Abreast = std::conditional_t<Count == 2
 template <class V, Index N>
 [[gnu::always_inline]] inline Array<V, N> each_as(const Array<Floats, N>& vectors) {
   // After a loop, or a copy of a whole `const Floats`, g++ would store the values again at each use.
-  return [&]<Index... I>(std::integer_sequence<Index, I...>) { return Array<V, N>{{V(Floats(vectors[I].native))...}}; }
+  return [&]<Index... I>(std::integer_sequence<Index, I...>) { return Array<V, N>{{V{Floats{vectors[I].native}}...}}; }
   (std::make_integer_sequence<Index, N>{});
 }
 
