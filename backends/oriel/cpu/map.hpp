@@ -69,6 +69,7 @@ class MapPlan {
                                      2 * smaller_of(bytes_in(space, 1), bytes_in(space, 2)) >= remote_bytes;
     if (updates_from_memory && is_late_zen(core_kind()))
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
+    // A map in place does not stream, but on Zen 5 it still gains by the halves of `Quarters`.
     if (traffic == Traffic::distant && space.operand_count == 2 && output >= streamed_bytes &&
         core_kind() == CoreKind::zen5)
       return Traffic::in_turns;

@@ -90,8 +90,7 @@ class Activation : public detail::MapKernel<B, T> {
   template <FormulaInputOn<B> X, OutputOf<B, T> Y>
   void run(const X& x, Y&& y, const OptionalWindow& window = std::nullopt) const {
     const auto input = detail::lower(x, "x");
-    const auto arguments =
-        detail::concatenate(detail::Array<detail::Argument, 1>{{detail::argument(y, "y")}}, input.tensors);
+    const auto arguments = detail::map_arguments(y, "y", input);
     if (&detail::type_tag<detail::FormulaOf<X>> != input_tag_) {
       this->check(arguments, window);
       detail::fail(name, "x is not the fusion that the kernel was configured for");

@@ -102,20 +102,21 @@ class BlockedProduct {
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
+  [[nodiscard]] Index bytes_of_b() const { return product_.columns * job_.depth * job_.b_type->size; }
+
   /// See `Strip::spreads`. Under several rows, blocks of K are so short that the runs would not repay it. With a
   /// short K, four rows would store to too many places.
   [[nodiscard]] bool spreads_dots() const {
     return dots_ && product_.rows <= (keeps_sums_ ? 1 : (job_.depth < 96 ? few_rows - 1 : few_rows)) &&
-           product_.columns * job_.depth * job_.b_type->size >= streamed_bytes && core_kind() == CoreKind::zen5;
+           bytes_of_b() >= streamed_bytes && core_kind() == CoreKind::zen5;
   }
 
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
-    if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
+    if (b_.sweeps()) return bytes_of_b() > distant_bytes;
     if (spreads_dots()) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
-    if (dots_)
-      return product_.columns * job_.depth * job_.b_type->size >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
+    if (dots_) return bytes_of_b() >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
     if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && looking_ahead_pays();
     return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
            job_.method.variant != GemmVariant::bands && !narrow_;

@@ -17,10 +17,16 @@ struct MapCall {
   [[nodiscard]] constexpr Mapping mapping(const char* kernel) const { return {kernel, arguments[0].info->shape(), {}}; }
 };
 
+/// The output, and then the expression's tensors.
+template <class Y, Formula F>
+[[gnu::always_inline]] constexpr auto map_arguments(const Y& output, const char* name,
+                                                    const Expression<F>& expression) {
+  return concatenate(Array<Argument, 1>{{argument(output, name)}}, expression.tensors);
+}
+
 template <class Y, Formula F>
 [[gnu::always_inline]] constexpr MapCall<F> assign(const Y& output, const char* name, const Expression<F>& expression) {
-  return {concatenate(Array<Argument, 1>{{argument(output, name)}}, expression.tensors), expression.formula,
-          expression.scalars};
+  return {map_arguments(output, name, expression), expression.formula, expression.scalars};
 }
 
 template <class B, class T>
