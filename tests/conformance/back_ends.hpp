@@ -7,6 +7,7 @@
 
 #ifdef ORIEL_WITH_CPU
 #include "oriel/cpu.hpp"
+#include "support/cores.hpp"
 #endif
 #ifdef ORIEL_WITH_OPENCL
 #include "oriel/opencl.hpp"
@@ -42,6 +43,10 @@ inline constexpr auto back_ends = BackEnds{
       return oriel::Cpu({.threads = 3});
     }},
     BackEnd<oriel::Cpu>{{.name = "cpu_many_threads", .wraps_host_memory = true, .same_bits_as = "cpu"}, [] {
+      // So that even small cases are shared out.
+      oriel::detail::cpu::CoreTraits eager = oriel::detail::cpu::this_core();
+      eager.work_per_thread = 16;
+      const support::AssumedCore assumed(eager);
       return oriel::Cpu({.threads = 8});
     }},
 #endif

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#include "support/cores.hpp"
 
 namespace {
 
@@ -42,7 +43,7 @@ class Padded {
 };
 
 /// `configure(x, y)` gives the kernel, and `run(kernel, x, y, window)` runs it. Windows split `axis`. Rows with a
-/// pitch of whole cache lines start at one.
+/// pitch of whole cache lines start at one. The windows run as on the common core.
 template <class T>
 void check_against_windows(Index columns, Index gap, Index axis, const auto& configure, const auto& run) {
   CAPTURE(columns, gap, axis, sizeof(T));
@@ -53,6 +54,7 @@ void check_against_windows(Index columns, Index gap, Index axis, const auto& con
   const Padded<T> parts(rows, columns, gap, skip);
   const auto kernel = configure(x.view(), whole.view());
   run(kernel, x.view(), whole.view(), kernel.window());
+  const support::AssumedCore assumed(oriel::detail::cpu::common_core);
   for (Index part = 0; part < 32; ++part) run(kernel, x.view(), parts.view(), kernel.window().split(axis, part, 32));
   CHECK(whole.has_the_bytes_of(parts));
   CHECK_FALSE(whole.has_the_bytes_of(x));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/catch.hpp"
+#include "support/cores.hpp"
 
 namespace products {
 
@@ -55,10 +56,12 @@ inline void check_whole_numbers(Matrix& a, Matrix& b, Matrix& out) {
   REQUIRE(out.values == scaled.values);
 }
 
+/// The windows run as on the common core, so every other core gives its bits.
 inline void check_windows(Matrix a, Matrix b, Matrix out) {
   Matrix parts = out;
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
   kernel.run(a.view(), b.view(), out.view());
+  const support::AssumedCore assumed(oriel::detail::cpu::common_core);
   for (Index row = 0; row < 3 && row < out.shape[0]; ++row) {
     for (Index column = 0; column < 2 && column < out.shape[1]; ++column) {
       kernel.run(a.view(), b.view(), parts.view(),

@@ -64,9 +64,8 @@ class ColumnStrips {
     direct_ = job.direct != nullptr && operands_[0].column_step == job.direct->sizes[0];
     for (Index i = 0; direct_ && i < job.store_tensors; ++i)
       direct_ = operands_[job.first_store_tensor() + i].column_step == 0;
-    // In main memory, the hardware loses its way among lines that share pages. Zen 5's does not.
     in_order_ = job.reduce_in_order != nullptr && in_place_ && job.is_remote && rows_ >= 64 &&
-                magnitude(input.row_step) < page_bytes && core_kind() != CoreKind::zen5;
+                magnitude(input.row_step) < page_bytes && !this_core().follows_short_lines;
   }
 
   [[gnu::noinline]] void run() {
@@ -103,8 +102,9 @@ class ColumnStrips {
     // A strip that is read again had better stay in the second-level cache, but not with lines of under a page.
     if (job_.store != nullptr && rows_ > most)
       most = smaller_of(most, larger_of(near_floats / length_, page_bytes / 4));
-    // Zen 5 follows short lines well, and a norm's store is faster with its totals in the first-level cache.
-    if (job_.direct != nullptr && rows_ > page_bytes / 4 && core_kind() == CoreKind::zen5) most = smaller_of(most, 512);
+    // A norm's store is faster with its totals in the first-level cache.
+    if (job_.direct != nullptr && rows_ > page_bytes / 4 && this_core().follows_short_lines)
+      most = smaller_of(most, 512);
     return round_up(divide_up(rows_, divide_up(rows_, most & -along_step)), along_step);
   }
 

@@ -50,9 +50,7 @@ void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
   if constexpr (Move > 1) {
     if (bytes < Move) return copy_rows<Move / 2>(to, from, rows, bytes);
   }
-  // From about 2 KiB, `memcpy` takes a string instruction. That is slower than a loop on Zen 4, and on Zen 3 up to
-  // thirty times as slow where the target lies just after the source's offset in a page.
-  const bool loops = Move == 32 && bytes >= page_bytes / 2 && is_early_zen(core_kind());
+  const bool loops = Move == 32 && bytes >= page_bytes / 2 && this_core().has_slow_memcpy;
   std::byte* target = to.at;
   const std::byte* source = from.at;
   for (const Index to_step = to.row_step, from_step = from.row_step; rows > 0;

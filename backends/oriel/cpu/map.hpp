@@ -43,12 +43,12 @@ class MapPlan {
     if constexpr (Tabulable<Out, F>) {
       if (space.count() >= least_tabulated) {
         Array<std::uint8_t, ByteTable::size> entries;
-        return run_tiles(space, bindings.addresses, mapper.tabulated(entries), false);
+        return run_tiles(space, bindings.addresses, mapper.tabulated(entries), Weight::unknown);
       }
     }
-    constexpr bool light = requires { decltype(formula.function)::is_light; };
-    const Index untiled = workers_.get() == nullptr ? distant_bytes / Index{sizeof(Out)} : work_per_thread;
-    if (space.rank > 1 || space.extents[0] >= untiled) return run_tiles(space, bindings.addresses, mapper, light);
+    const Index bytes = space.extents[0] * Index{sizeof(Out)};
+    if (space.rank > 1 || bytes >= distant_bytes || threads_for(workers_.get(), work_of(bytes, weight_of<F>)) > 1)
+      return run_tiles(space, bindings.addresses, mapper, weight_of<F>);
     // A flat call that stays on one thread and in its cache has no use for the tiling.
     Array<Tile, Mapper::tile_count<F>> tiles;
     for (Index i = 0; i < tiles.size(); ++i) {
@@ -59,6 +59,11 @@ class MapPlan {
   }
 
  private:
+  /// Of an output of so many bytes, in the units of `work_per_thread`.
+  static constexpr Index work_of(Index bytes, Weight weight) {
+    return weight == Weight::heavy ? bytes >> 1 : bytes >> 2;
+  }
+
   [[nodiscard]] Traffic choose_traffic(const Space& space, const Address* addresses, Index output, bool light) const {
     if (output < distant_bytes) return Traffic::cached;
     // Inputs that are larger than the output push it out of the cache sooner.
@@ -67,22 +72,22 @@ class MapPlan {
     const Traffic traffic = traffic_of(space, addresses, larger_of(output, (output + inputs) / 2), workers_.get());
     const bool updates_from_memory = traffic == Traffic::distant && space.operand_count == 3 &&
                                      2 * smaller_of(bytes_in(space, 1), bytes_in(space, 2)) >= remote_bytes;
-    if (updates_from_memory && is_late_zen(core_kind()))
+    if (updates_from_memory && this_core().updates_in_order)
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
-    // A map in place does not stream, but on Zen 5 it still gains by the halves of `Quarters`.
+    // A map in place does not stream, but it still gains by the halves of `Quarters`.
     if (traffic == Traffic::distant && space.operand_count == 2 && output >= streamed_bytes &&
-        core_kind() == CoreKind::zen5)
+        this_core().far_order == FarOrder::halves)
       return Traffic::in_turns;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
     return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;
   }
 
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper,
-                                   bool light) const {
+                                   Weight weight) const {
     const Index bytes = bytes_in(space, 0);
-    const Traffic traffic = choose_traffic(space, addresses, bytes, light);
+    const Traffic traffic = choose_traffic(space, addresses, bytes, weight == Weight::light);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
-    tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
+    tiling.visit(workers_.get(), work_of(bytes, weight), false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;
       tiling.put_tiles(tiles.data(), 0, space.operand_count, patch);
       mapper(tiles.data(), patch.rows, patch.columns, traffic);

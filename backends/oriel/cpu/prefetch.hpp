@@ -26,9 +26,8 @@ struct Lead {
   /// For rows of `row_bytes` that lie `row_step` apart. A step of 0 stands for a single row.
   [[gnu::noinline]] static Lead of(Traffic traffic, Index row_bytes = 0, Index row_step = 0) {
     const bool has_gaps = row_step != 0 && row_step != row_bytes;
-    // Zen 5's own prefetches lose their way at each gap, which matters only in main memory.
-    const bool strays = has_gaps && traffic == Traffic::streamed && core_kind() == CoreKind::zen5;
-    if (traffic == Traffic::cached || !(looking_ahead_pays() || strays)) return {};
+    const bool strays = has_gaps && traffic == Traffic::streamed && this_core().strays_at_gaps;
+    if (traffic == Traffic::cached || !(this_core().looks_ahead || strays)) return {};
     // Straight on, the prefetches would fetch a wide gap and miss the start of the next row.
     constexpr Index over_gaps = 8192;
     if (has_gaps && magnitude(row_step - row_bytes) > row_bytes / 8 && row_bytes < 2 * over_gaps)

@@ -72,18 +72,16 @@ class RowBlocks {
     finish(reduce_stages(level(0)));
   }
 
-  /// Shorter rows gain more by sharing their folds in a block. Zen 4 and 5 stream slowly while three rows crowd each
-  /// other out of the first-level cache.
+  /// Shorter rows gain more by sharing their folds in a block.
   [[nodiscard]] bool pipelines() const {
-    const bool crowded = streams() && last_stage() > 0 && is_late_zen(core_kind()) &&
-                         length_ > (core_kind() == CoreKind::zen4 ? 1024 : 2048);
+    const bool crowded = streams() && last_stage() > 0 && length_ > this_core().longest_streamed_pipeline;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
            length_ >= shortest_pipelined() && !crowded;
   }
 
   [[nodiscard]] Index shortest_pipelined() const {
     if (traffic_ == Traffic::cached) return long_stored_row;
-    return core_kind() == CoreKind::zen4 ? smaller_of(4 * along_step, 128) : 4 * along_step;
+    return smaller_of(4 * along_step, this_core().always_pipelined);
   }
 
   void run_pipeline() {
@@ -221,10 +219,10 @@ class RowBlocks {
   /// Whether the pass that only reads prefetches the block's output, and the one that only writes the next block's
   /// input. Both directions are then busy all the time, as they are in a copy.
   [[nodiscard]] bool crosses() const {
-    const bool pays = looking_ahead_pays() ||
-                      (traffic_ != Traffic::cached && length_ < long_stored_row && core_kind() == CoreKind::zen);
-    return direct_ && job_.keeping == Keeping::scratch && length_ <= block_floats / 4 && job_.load_tensors > 0 &&
-           !streams() && pays;
+    if (!direct_ || job_.keeping != Keeping::scratch || length_ > block_floats / 4 || job_.load_tensors == 0)
+      return false;
+    const bool has_short_far_rows = traffic_ != Traffic::cached && length_ < long_stored_row;
+    return !streams() && (this_core().looks_ahead || (has_short_far_rows && this_core().crosses_short_rows));
   }
 
   /// The last stage is the busiest, so the next block arrives during it. So does this block's output, unless the loop
@@ -235,7 +233,7 @@ class RowBlocks {
       return;
     }
     const bool runs_straight = direct_ && last_stage() == 0;
-    if (traffic_ == Traffic::cached || (runs_straight && !looking_ahead_pays())) return;
+    if (traffic_ == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
     const bool more_pieces = first_ + piece_ < length_;
     if (job_.load_tensors > 0 && (more_pieces || row_ + 2 * block_rows_ <= patch_rows_)) {
       const auto next_of = [&](const Tile& input) {

@@ -39,10 +39,11 @@ struct StorePass {
   Traffic traffic;
 };
 
-/// Whether the hardware's prefetches would lose track of a row in main memory, among so many that are in use at once.
+/// See `LostRows`.
 inline bool loses_track(const StorePass& pass) {
   const bool streams = pass.traffic == Traffic::streamed;
-  if (core_kind() != CoreKind::zen4) return streams && core_kind() == CoreKind::zen5;
+  const LostRows lost = this_core().lost_rows;
+  if (lost != LostRows::long_and_far) return streams && lost == LostRows::streamed;
   return pass.length >= long_stored_row && (streams || 4 * pass.rows * pass.length >= streamed_bytes);
 }
 

@@ -235,10 +235,10 @@ class RowsPlan {
                                  /*hides=*/job.direct == nullptr);
     if (traffic == Traffic::streamed && job.keeping == Keeping::output) traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
-    const bool keeps_up = traffic == Traffic::distant || !looking_ahead_pays();
+    const bool keeps_up = traffic == Traffic::distant || !this_core().looks_ahead;
     job.traffic = job.store == nullptr && keeps_up ? Traffic::cached : traffic;
     const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
-    tiling.visit(workers_.get(), 2 * space.count(), true, [&](const Patch& patch) { runner(job, tiling, patch); });
+    tiling.visit(workers_.get(), job.work_in(space), true, [&](const Patch& patch) { runner(job, tiling, patch); });
   }
 
   SharedWorkers workers_;

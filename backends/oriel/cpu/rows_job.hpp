@@ -56,6 +56,13 @@ struct RowsJob {
 
   [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
 
+  /// In the units of `work_per_thread`. A norm has no exponential, and a plain reduction along rows only reads.
+  [[nodiscard]] Index work_in(const Space& space) const {
+    const Index halves =
+        load != nullptr || (store != nullptr && store_tensors == 0) ? 4 : (store != nullptr || across ? 2 : 1);
+    return space.count() / 2 * halves + 8 * space.count(1);
+  }
+
   /// The first values of a block, as adjacent floats in `room`. It starts at `row` and `column` of the `inputs`.
   [[gnu::noinline]] Tile staged(const Tile* inputs, Index row, Index column, Index rows, Index columns,
                                 const Tile& room) const {

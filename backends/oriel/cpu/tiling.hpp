@@ -145,8 +145,7 @@ class Tiling {
     const Index threads = threads_for(workers, work);
     if (threads == 1 || (whole_rows && lines == 1)) return visit_lines(0, lines, 0, columns, visit);
     const bool cut_rows = !whole_rows && lines < 8 * threads && columns > lines;
-    // On large work, several tasks for each thread even out one that starts late or runs slowly.
-    const Index wanted = smaller_of(threads * 4, larger_of(threads, work / (16 * work_per_thread) / threads * threads));
+    const Index wanted = tasks_for(*workers, threads, work / 16);
     const Index tasks = smaller_of(wanted, cut_rows ? divide_up(columns, cache_line) : lines);
     const Index unit = cut_rows || lines >= 8 * cache_line * tasks ? cache_line : 1;
     const auto run_task = [&](Index task) {

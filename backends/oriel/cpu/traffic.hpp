@@ -3,7 +3,6 @@
 
 #include <bit>
 
-#include "oriel/cpu/core_kind.hpp"
 #include "oriel/cpu/workers.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -34,12 +33,12 @@ inline constexpr Index distant_bytes = Index{1} << 20;
 inline Traffic traffic_for(Index output_bytes, const Workers* workers, bool hides = false) {
   if (output_bytes < distant_bytes) return Traffic::cached;
   if (output_bytes < streamed_bytes) return Traffic::distant;
-  return workers != nullptr || hides || core_kind() != CoreKind::skylake_server ? Traffic::streamed : Traffic::distant;
+  return workers != nullptr || hides || this_core().streams_alone ? Traffic::streamed : Traffic::distant;
 }
 
 /// For a light loop. A core that gains nothing by its prefetches may gain by turns, even in the last-level cache.
 inline Traffic in_turns_where_it_pays(Traffic traffic) {
-  return traffic == Traffic::distant && is_early_zen(core_kind()) ? Traffic::in_turns : traffic;
+  return traffic == Traffic::distant && this_core().far_order == FarOrder::long_turns ? Traffic::in_turns : traffic;
 }
 
 /// The bytes from `pointer` up to the next multiple of `alignment`.
@@ -111,13 +110,11 @@ class Quarters {
   }
 
  private:
-  /// Without prefetches each place takes some pages to get up to speed, so a short range is better left whole.
-  /// Zen 5 follows several places only if each has load instructions of its own, as halves do.
   [[gnu::noinline]] static Index jump_for(Index count, bool may_halve) {
-    const CoreKind core = core_kind();
+    const FarOrder order = this_core().far_order;
     const Index quarter = count / (4 * Turn);
-    if (core == CoreKind::zen5) return may_halve && Step == Turn && quarter >= 1024 ? Step / 2 : 0;
-    return is_early_zen(core) && quarter < 128 ? 0 : skewed(quarter) * Turn;
+    if (order == FarOrder::halves) return may_halve && Step == Turn && quarter >= 1024 ? Step / 2 : 0;
+    return order == FarOrder::long_turns && quarter < 128 ? 0 : skewed(quarter) * Turn;
   }
 
   /// The most turns, up to `turns`, that put the four places at different offsets in their pages. See

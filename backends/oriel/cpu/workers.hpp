@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "oriel/core/array.hpp"
+#include "oriel/cpu/core_traits.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -38,6 +39,9 @@ class Workers {
   /// The most tasks that run at once, the caller's included.
   [[nodiscard]] Index threads() const { return threads_; }
 
+  /// See `CoreTraits::work_per_thread`.
+  [[nodiscard]] Index work_per_thread() const { return work_per_thread_; }
+
   /// Runs `task(0)` to `task(count - 1)` and returns when all are done. They may all run on the calling thread, one
   /// after another, so no task may wait for another.
   virtual void run(Index count, Task task) = 0;
@@ -47,6 +51,7 @@ class Workers {
 
  private:
   Index threads_;
+  Index work_per_thread_ = this_core().work_per_thread;
 };
 
 /// A device's threads. Null stands for the caller's thread alone. The counting is kept out of line, or it would be
@@ -73,12 +78,16 @@ SharedWorkers start_workers(Index threads, Arguments... arguments) {
   return SharedWorkers(std::make_shared<W>(threads, std::move(arguments)...));
 }
 
-/// The least work that pays for handing it to another thread, in elements of the cheapest map: a few microseconds.
-inline constexpr Index work_per_thread = 32768;
-
 /// How many threads `work` is worth, in the units of `work_per_thread`.
 inline Index threads_for(const Workers* workers, Index work) {
-  return workers == nullptr ? 1 : larger_of(smaller_of(workers->threads(), work / work_per_thread), 1);
+  if (workers == nullptr || work < 2 * workers->work_per_thread()) return 1;
+  return smaller_of(workers->threads(), work / workers->work_per_thread());
+}
+
+/// Several tasks for each of the `threads` even out one that starts late or runs slowly. Each gets at least a thread's
+/// worth of `work`.
+inline Index tasks_for(const Workers& workers, Index threads, Index work) {
+  return threads * larger_of(smaller_of(work / threads / workers.work_per_thread(), 4), 1);
 }
 
 /// Runs `body(0)` to `body(count - 1)`, on the calling thread alone if `count` is 1.

@@ -44,8 +44,7 @@ using TensorLeaf = Leaf<1, 0, false, T>;
 using ScalarLeaf = Leaf<0, 1, false>;
 using ProductLeaf = Leaf<0, 0, true>;
 
-/// `function(arguments...)`. The arguments' tensors and scalars are numbered from left to right. A function
-/// with a member `is_light` tells a back end that it is only an instruction or two.
+/// `function(arguments...)`. The arguments' tensors and scalars are numbered from left to right.
 template <class Function, Formula... Arguments>
 struct Call {
   using Elements = decltype((TypeList<>{} + ... + typename Arguments::Elements{}));
@@ -76,5 +75,16 @@ struct Call {
     return sum;
   }();
 };
+
+/// How much arithmetic a function does: an instruction or two, or about an exponential's worth. It tells a back end by
+/// a member `weight`.
+enum class Weight : std::uint8_t { unknown, light, heavy };
+
+template <class F>
+inline constexpr Weight weight_of = Weight::unknown;
+
+template <class Function, class... Arguments>
+requires std::same_as<decltype(Function::weight), const Weight>
+inline constexpr Weight weight_of<Call<Function, Arguments...>> = Function::weight;
 
 }  // namespace oriel::inline ORIEL_ISA::detail

@@ -8,7 +8,7 @@ namespace oriel::inline ORIEL_ISA {
 namespace detail {
 
 struct AddScaled {
-  static constexpr bool is_light = true;
+  static constexpr Weight weight = Weight::light;
 
   template <class V>
   V operator()(const V& sum, const V& term, const V& scale) const {

@@ -90,18 +90,22 @@ TEST_CASE("a default device starts no thread, and a pool one fewer than it has",
   CHECK_THROWS_WITH(Cpu({.threads = -1}), "cpu: threads is -1, but must be from 0 to 4096");
 }
 
-TEST_CASE("small work uses fewer threads", "[threads]") {
-  const auto tasks_for = [](Index count) {
+TEST_CASE("small or light work uses fewer threads", "[threads]") {
+  const auto tasks_for = [](Index count, auto function) {
     Index tasks = 1;
     const Cpu device(CountingExecutor{&tasks});
     Tensor x = filled(Cpu(), {count}, 2);
-    oriel::evaluate(device, oriel::fuse(scaled, x, 2), x);
-    CHECK(is_all(x, 4));
+    Tensor y = filled(Cpu(), {count}, 0);
+    oriel::activation(device, x, y, function);
+    CHECK(is_all(y, 2));
     return tasks;
   };
-  CHECK(tasks_for(10'000) == 1);
-  CHECK(tasks_for(70'000) == 2);
-  CHECK(tasks_for(300'000) >= 8);
+  const Index least = oriel::detail::cpu::this_core().work_per_thread;
+  CHECK(tasks_for(2 * least - 1, oriel::act::Relu{}) == 1);
+  CHECK(tasks_for(2 * least, oriel::act::Relu{}) == 2);
+  CHECK(tasks_for(9 * least, oriel::act::Relu{}) >= 8);
+  CHECK(tasks_for(least - 1, oriel::act::Elu{}) == 1);
+  CHECK(tasks_for(least, oriel::act::Elu{}) == 2);
 }
 
 TEST_CASE("a pool's tasks run at the same time, and may use the device themselves", "[threads]") {

@@ -12,8 +12,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 /// The work of a problem, in the units of `work_per_thread`. Reading B costs as much as a few more rows.
 constexpr Index gemm_work(Index batches, Index rows, Index columns, Index depth) {
   const double work = static_cast<double>(batches) * static_cast<double>(rows + few_rows) *
-                      static_cast<double>(columns + Floats::lanes) * static_cast<double>(depth + 8) /
-                      (2 * Floats::lanes);
+                      static_cast<double>(columns + Floats::lanes) * static_cast<double>(depth + 8) / Floats::lanes;
   return work < 1e18 ? static_cast<Index>(work) : Index{1} << 60;
 }
 
@@ -40,8 +39,7 @@ class GemmBatch {
     const Index work = workers == nullptr ? 0 : gemm_work(batches_, rows_, columns_, job_.depth);
     const Index threads = threads_for(workers, work);
     if (threads == 1) return run_box({0, batches_, 0, rows_, 0, columns_});
-    // On large work, several tasks for each thread even out one that starts late or runs slowly.
-    const Index wanted = threads * larger_of(1, smaller_of(4, work / threads / (256 * work_per_thread)));
+    const Index wanted = tasks_for(*workers, threads, work / 512);
     const Index groups = batches_ >= 4 * wanted ? wanted : common_divisor(batches_, wanted);
     const Grid grid = best_grid(wanted / groups);
     run_tasks(workers, groups * grid.down * grid.across, [&](Index task) {

@@ -108,7 +108,7 @@ class BlockedProduct {
   /// short K, four rows would store to too many places.
   [[nodiscard]] bool spreads_dots() const {
     return dots_ && product_.rows <= (keeps_sums_ ? 1 : (job_.depth < 96 ? few_rows - 1 : few_rows)) &&
-           bytes_of_b() >= streamed_bytes && core_kind() == CoreKind::zen5;
+           bytes_of_b() >= streamed_bytes && this_core().spreads_dots;
   }
 
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
@@ -117,7 +117,7 @@ class BlockedProduct {
     if (spreads_dots()) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_) return bytes_of_b() >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
-    if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && looking_ahead_pays();
+    if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && this_core().looks_ahead;
     return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
            job_.method.variant != GemmVariant::bands && !narrow_;
   }
@@ -127,7 +127,7 @@ class BlockedProduct {
   [[nodiscard]] bool repays_prefetching_a() const {
     if (!keeps_sums_ || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
     if (product_.columns <= Floats::lanes && product_.a.row_step % page_bytes == 0) return false;
-    return product_.rows >= streamed_bytes / 4 / job_.depth && core_kind() == CoreKind::zen5;
+    return product_.rows >= streamed_bytes / 4 / job_.depth && this_core().loses_short_rows;
   }
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {

@@ -36,10 +36,10 @@ struct FactorType {
 
   [[nodiscard]] bool is_float() const { return size == 4; }
 
-  /// For a part of a factor of `elements`. Zen 4 and 5 cannot follow all the runs of a large one that lies transposed.
+  /// For a part of a factor of `elements`.
   [[nodiscard]] bool needs_prefetches(const Tile& from, Index rows, Index elements) const {
     return from.row_step == size && rows * size >= 4 * cache_line && elements > 2 * distant_bytes / size &&
-           is_late_zen(core_kind());
+           this_core().loses_transposed;
   }
 
   /// `gather` for such a part. Where it needs them, it goes a few columns at a time, each group after a prefetch of the

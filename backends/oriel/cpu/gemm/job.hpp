@@ -37,8 +37,7 @@ inline bool is_light_column_major(const Tile& a, Index rows, Index depth) {
   // So few columns are streams that the hardware follows, unless they overfill a set of the first-level cache.
   if (depth <= (a.column_step % (page_bytes / 4) == 0 ? 8 : 32)) return true;
   if (larger_of(rows, depth) <= most_column_major && rows * depth <= most_column_major) return true;
-  // Zen 5 keeps up with such reads from any of its caches.
-  return a.column_step % page_bytes != 0 && rows <= streamed_bytes / 4 / depth && core_kind() == CoreKind::zen5;
+  return a.column_step % page_bytes != 0 && rows <= streamed_bytes / 4 / depth && this_core().follows_columns;
 }
 
 /// A matrix product, or a box of one.

@@ -32,8 +32,8 @@ struct GemmMethod {
   bool is_plain;         ///< Whether it may take the short way of `take_plain_way`.
   bool is_narrow;        ///< Whether that is `PlainNarrow`, whose sums no other way gives.
   bool walks;            ///< Whether `PanelWalk` takes the boxes that fit it.
-  bool walks_near;       ///< The same, but only on cores other than AMD's.
-  bool walks_on_zen5;    ///< The same, but only there.
+  bool walks_near;       ///< The same, but only on a core that has this trait.
+  bool walks_widely;     ///< Likewise.
   bool is_shallow;       ///< Whether `ShallowProduct` does.
 
   /// Whether that is the faster way for a box of so many columns. A wider, larger B is worth a copy.
@@ -64,7 +64,7 @@ struct GemmMethod {
             outline.way == GemmWay::narrow,
             variant == GemmVariant::bands && outline.suits_walk(),
             has_large_tiles && depth_block <= most_band_depth && outline.suits_near_walk(),
-            has_large_tiles && outline.suits_walk_on_zen5(),
+            has_large_tiles && outline.suits_wide_walk(),
             variant != GemmVariant::dots && outline.is_shallow()};
   }
 };

@@ -140,7 +140,7 @@ struct GemmOutline {
 
   /// Zen 5 gains under more rows than other cores do. Over a near B, one or two nearly whole strips of the usual tile
   /// keep up.
-  [[nodiscard]] constexpr bool suits_walk_on_zen5() const {
+  [[nodiscard]] constexpr bool suits_wide_walk() const {
     const bool fills_strips = rows <= geometry.rows || (rows >= (depth > 48 ? 9 : 10) && rows <= 2 * geometry.rows);
     return may_walk() && depth >= 8 && (has_large_b() || !fills_strips);
   }

@@ -14,8 +14,8 @@ class PanelWalk {
   /// A window may have other sizes and steps than the product that chose the variant.
   static bool takes(const GemmJob& job, const Product& product) {
     const GemmMethod& method = job.method;
-    const bool walks = method.walks || (method.walks_near && !is_zen(core_kind())) ||
-                       (method.walks_on_zen5 && core_kind() == CoreKind::zen5);
+    const bool walks = method.walks || (method.walks_near && this_core().walks_near) ||
+                       (method.walks_widely && this_core().walks_widely);
     return walks && product.b.column_step == job.b_type->size && fits_walk(product.rows, product.columns) &&
            (product.rows <= most_layered_rows || !needs_thin_layers(job, product));
   }
@@ -68,9 +68,8 @@ class PanelWalk {
   static_assert(most_walking_rows * most_band_depth <= heap_room.a && walk_width * most_band_depth <= heap_room.b &&
                 2 * larger_of(most_walking_rows * least_layered_width, heap_room.b) <= heap_room.sums);
 
-  /// Intel's cores fetch a far B up to five times as fast if their hardware can follow each row that is being read.
   static bool needs_thin_layers(const GemmJob& job, const Product& product) {
-    return product.columns > 2 * distant_bytes / (job.depth * job.b_type->size) && !is_zen(core_kind());
+    return product.columns > 2 * distant_bytes / (job.depth * job.b_type->size) && this_core().needs_thin_layers;
   }
 
   /// A block's sums stay in the second-level cache, unless that would leave B's rows too short for main memory.
@@ -95,8 +94,7 @@ class PanelWalk {
   [[nodiscard]] bool copies_panels() const {
     if (!job_.b_type->is_float()) return true;
     const Tile& b = product_.b;
-    // Zen 5 reads its second-level cache fast enough, unless all rows share a set.
-    if (has_tall_tile && core_kind() == CoreKind::zen5) return strips_ > 2 && b.row_step % page_bytes == 0;
+    if (has_tall_tile && this_core().rereads_panels) return strips_ > 2 && b.row_step % page_bytes == 0;
     const Index misalignment = (bytes_to_boundary(b.at, cache_line) + 4 * shift_) | b.row_step;
     const bool straddles = misalignment % Floats::vector_bytes != 0 && (strips_ > 2 || !job_.method.walks_near);
     return strips_ > 1 && (strips_ > 8 || straddles || b.row_step % (8 * cache_line) == 0);

@@ -116,7 +116,7 @@ class PanelSource {
     const bool is_aligned = (4 * columns | product_.b.row_step) % Floats::vector_bytes == 0;
     if (rows > (is_aligned ? 2 * geometry.rows : 64) || is_crowded()) return false;
     // A single tile takes such rows whole, and so reads B straight through.
-    if (rows == 1 && columns <= 8 * Floats::lanes && core_kind() == CoreKind::zen5) return true;
+    if (rows == 1 && columns <= 8 * Floats::lanes && this_core().wants_long_runs) return true;
     // Down the long rows of a large B they would wait for memory. The fewest rows of A sweep those faster anyway.
     if (columns >= long_row_of_b || job_.method.variant == GemmVariant::wide) {
       return rows > (fills_tiles ? few_rows : 2) && !(has_tall_tile && rows == tall_rows) && job_.depth > 16 &&

@@ -110,9 +110,8 @@ class PlainProduct {
     // Under few rows, a ragged tile has more vectors than a panel, whose sums may be too few for the multipliers.
     const bool gains_vectors = columns > panel_width && (columns % panel_width != 0 || rows * geometry.vectors < 8);
     const bool is_low = rows <= geometry.rows && (odd != 0 || gains_vectors);
-    // On Zen 5 a whole vector takes no longer, and saves a pass over A.
     const bool is_half =
-        ends_in_half_a_vector(rows, columns) && strip_.depth >= 8 && (odd == columns || core_kind() != CoreKind::zen5);
+        ends_in_half_a_vector(rows, columns) && strip_.depth >= 8 && (odd == columns || this_core().gains_by_halves);
     const bool all_ragged = is_low || strip_.a_step != 1;
     panels_end_ = all_ragged ? 0 : columns & -panel_width;
     vectors_end_ = !all_ragged && (odd == 0 || is_half) ? columns - odd : panels_end_;

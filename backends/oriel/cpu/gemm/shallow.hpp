@@ -15,7 +15,7 @@ class ShallowProduct {
     if (streams(job, product)) return true;
     // Main memory takes the ordinary stores of several rows at once faster.
     return product.columns >= Floats::lanes && product.rows + job.depth <= 2 * streamed_bytes / 4 / product.columns &&
-           (!is_late_zen(core_kind()) || repays_its_loads(job, product));
+           (!this_core().stores_quickly || repays_its_loads(job, product));
   }
 
   /// For products with the sizes and steps of `product`. `room` has `stack_room.total()` floats.

@@ -12,7 +12,7 @@ class Sweep {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     alignas(cache_line) Array<float, Rows * width> sums;
-    const bool in_runs = has_runs && !strip.distant && core_kind() == CoreKind::zen5;
+    const bool in_runs = has_runs && !strip.distant && this_core().wants_long_runs;
     for (Index left = 0; left < strip.columns; left += width) {
       const Index columns = smaller_of(width, strip.columns - left);
       for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);

@@ -1,0 +1,124 @@
+// How the kinds of core differ in the loops that they want. No result depends on any of it.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "oriel/core/config.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// How a loop over far memory keeps several places busy. See `Quarters`.
+enum class FarOrder : std::uint8_t {
+  turns,       ///< Four places take turns.
+  long_turns,  ///< The same, if each has some pages to get up to speed. That pays even in the last-level cache.
+  halves       ///< Only places with load instructions of their own. Turns look like a stride, and halve the bandwidth.
+};
+
+/// When the hardware's prefetches lose track of a norm's row, among so many that are in use at once.
+enum class LostRows : std::uint8_t { never, long_and_far, streamed };
+
+/// The defaults suit Intel's cores, and serve every core that has no entry below.
+struct CoreTraits {
+  /// The least work that repays handing it to another thread, in floats of the cheapest map: about 2 µs.
+  Index work_per_thread = 32768;
+
+  // Maps and copies.
+  bool streams_alone = true;    ///< Whether a single core streams faster than it stores.
+  bool looks_ahead = true;      ///< Whether a loop that runs straight gains by prefetches. If not, they only compete.
+  bool strays_at_gaps = false;  ///< Whether the hardware's prefetches lose their way at each gap in main memory.
+  FarOrder far_order = FarOrder::turns;
+  bool updates_in_order = false;  ///< Whether a far update of one operand by another loses by turns and long steps.
+  /// From about 2 KiB, `memcpy` takes a string instruction. That is slower than a loop on Zen 4, and on Zen 3 up to
+  /// thirty times as slow where the target lies just after the source's offset in a page.
+  bool has_slow_memcpy = false;
+
+  // Rows.
+  LostRows lost_rows = LostRows::never;
+  /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
+  Index longest_streamed_pipeline = std::numeric_limits<Index>::max();
+  /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
+  Index always_pipelined = std::numeric_limits<Index>::max();
+  bool crosses_short_rows = false;   ///< Whether `RowBlocks::crosses` pays on those, though `looks_ahead` does not.
+  bool follows_short_lines = false;  ///< Whether the hardware keeps its way among lines that share pages.
+
+  // Gemm.
+  bool walks_near = true;         ///< See `GemmOutline::suits_near_walk`.
+  bool walks_widely = false;      ///< See `GemmOutline::suits_wide_walk`.
+  bool needs_thin_layers = true;  ///< A far B comes up to five times as fast if the hardware can follow all its rows.
+  bool rereads_panels = false;    ///< Whether a walk reads the second-level cache about as fast as a copy.
+  bool follows_columns = false;   ///< Whether a tile keeps up with a column-major A in any cache.
+  bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
+  bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
+  bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
+  bool spreads_dots = false;      ///< See `Strip::spreads`.
+  bool stores_quickly = false;    ///< Whether the loads of a shallow product take longer than its stores.
+  bool gains_by_halves = true;    ///< Whether half a vector of columns repays its own pass over A.
+};
+
+inline constexpr CoreTraits common_core;
+
+/// And its two successors.
+inline constexpr CoreTraits skylake_server{.streams_alone = false};
+
+/// And earlier ones.
+inline constexpr CoreTraits zen3{.looks_ahead = false,
+                                 .far_order = FarOrder::long_turns,
+                                 .has_slow_memcpy = true,
+                                 .crosses_short_rows = true,
+                                 .walks_near = false,
+                                 .needs_thin_layers = false};
+
+inline constexpr CoreTraits zen4{.looks_ahead = false,
+                                 .far_order = FarOrder::long_turns,
+                                 .updates_in_order = true,
+                                 .has_slow_memcpy = true,
+                                 .lost_rows = LostRows::long_and_far,
+                                 .longest_streamed_pipeline = 1024,
+                                 .always_pipelined = 128,
+                                 .walks_near = false,
+                                 .needs_thin_layers = false,
+                                 .loses_transposed = true,
+                                 .stores_quickly = true};
+
+/// And later ones.
+inline constexpr CoreTraits zen5{.work_per_thread = 49152,
+                                 .looks_ahead = false,
+                                 .strays_at_gaps = true,
+                                 .far_order = FarOrder::halves,
+                                 .updates_in_order = true,
+                                 .lost_rows = LostRows::streamed,
+                                 .longest_streamed_pipeline = 2048,
+                                 .follows_short_lines = true,
+                                 .walks_near = false,
+                                 .walks_widely = true,
+                                 .needs_thin_layers = false,
+                                 .rereads_panels = true,
+                                 .follows_columns = true,
+                                 .loses_transposed = true,
+                                 .loses_short_rows = true,
+                                 .wants_long_runs = true,
+                                 .spreads_dots = true,
+                                 .stores_quickly = true,
+                                 .gains_by_halves = false};
+
+/// Lets a test take another core's ways. It must not change while a kernel runs.
+inline const CoreTraits* assumed_core = nullptr;
+
+[[gnu::noinline, gnu::pure]] inline const CoreTraits& this_core() {
+  if (assumed_core != nullptr) return *assumed_core;
+#ifdef __x86_64__
+  if (__builtin_cpu_is("amd") != 0) {
+    // Older compilers have no name for Zen 4 or Zen 5.
+    if (__builtin_cpu_is("amdfam19h") != 0) return __builtin_cpu_supports("avx512f") != 0 ? zen4 : zen3;
+    return __builtin_cpu_is("amdfam17h") != 0 ? zen3 : zen5;
+  }
+  if (__builtin_cpu_is("skylake-avx512") != 0 || __builtin_cpu_is("cascadelake") != 0 ||
+      __builtin_cpu_is("cooperlake") != 0) {
+    return skylake_server;
+  }
+#endif
+  return common_core;
+}
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
