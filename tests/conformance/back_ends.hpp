@@ -40,14 +40,10 @@ inline constexpr auto back_ends = BackEnds{
 #ifdef ORIEL_WITH_CPU
     BackEnd<oriel::Cpu>{{.name = "cpu", .wraps_host_memory = true}},
     BackEnd<oriel::Cpu>{{.name = "cpu_threads", .wraps_host_memory = true, .same_bits_as = "cpu"}, [] {
-      return oriel::Cpu({.threads = 3});
+      return support::eager_pool(3, 16384);
     }},
     BackEnd<oriel::Cpu>{{.name = "cpu_many_threads", .wraps_host_memory = true, .same_bits_as = "cpu"}, [] {
-      // So that even small cases are shared out.
-      oriel::detail::cpu::CoreTraits eager = oriel::detail::cpu::this_core();
-      eager.work_per_thread = 16;
-      const support::AssumedCore assumed(eager);
-      return oriel::Cpu({.threads = 8});
+      return support::eager_pool(8, 16);
     }},
 #endif
 #ifdef ORIEL_WITH_OPENCL

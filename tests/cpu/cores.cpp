@@ -11,6 +11,7 @@ const oriel::detail::cpu::CoreTraits& named_core() {
   namespace cpu = oriel::detail::cpu;
   static const std::map<std::string, cpu::CoreTraits> cores{{"common", cpu::common_core},
                                                             {"skylake_server", cpu::skylake_server},
+                                                            {"sapphire_rapids", cpu::sapphire_rapids},
                                                             {"zen3", cpu::zen3},
                                                             {"zen4", cpu::zen4},
                                                             {"zen5", cpu::zen5}};

@@ -68,7 +68,7 @@ TEST_CASE("a thin product has the same bits in two ranges of columns, and on thr
   Matrix b = Matrix(201, columns, false, 0).in_sevenths();
   Matrix whole(rows, columns, false, 0);
   Matrix parts = whole;
-  oriel::gemm(oriel::Cpu({.threads = 3}), a.view(), b.view(), whole.view());
+  oriel::gemm(support::eager_pool(3, 16384), a.view(), b.view(), whole.view());
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), parts.view().info());
   kernel.run(a.view(), b.view(), parts.view(), kernel.window().with(1, {cut, columns}));
   kernel.run(a.view(), b.view(), parts.view(), kernel.window().with(1, {0, cut}));

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "oriel/cpu/core_traits.hpp"
+#include "oriel/cpu/device.hpp"
 
 namespace support {
 
@@ -20,5 +20,13 @@ class AssumedCore {
   oriel::detail::cpu::CoreTraits traits_;
   const oriel::detail::cpu::CoreTraits* before_;
 };
+
+/// A pool that shares out even small work.
+inline oriel::Cpu eager_pool(oriel::Index threads, oriel::Index work_per_thread) {
+  oriel::detail::cpu::CoreTraits eager = oriel::detail::cpu::this_core();
+  eager.work_per_thread = work_per_thread;
+  const AssumedCore assumed(eager);
+  return oriel::Cpu({.threads = threads});
+}
 
 }  // namespace support

@@ -182,7 +182,7 @@ class CopyPlan {
     const Index bytes = space.count() * larger_of(part.parts(), 1) * Size;
     const Traffic traffic = in_turns_where_it_pays(traffic_for(bytes, workers_.get()));
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
-    tiling.visit(workers_.get(), bytes / 4, false, [&](const Patch& patch) {
+    tiling.visit(workers_.get(), variant == CopyVariant::fill ? bytes / 8 : bytes / 4, false, [&](const Patch& patch) {
       PatchCopy<Size>(part, tiling, patch, traffic).run(variant);
       if (traffic == Traffic::streamed) stream_fence();
     });

@@ -18,10 +18,12 @@ enum class FarOrder : std::uint8_t {
 /// When the hardware's prefetches lose track of a norm's row, among so many that are in use at once.
 enum class LostRows : std::uint8_t { never, long_and_far, streamed };
 
-/// The defaults suit Intel's cores, and serve every core that has no entry below.
+/// The defaults come from Intel's cores, and serve every core that has no entry below.
 struct CoreTraits {
-  /// The least work that repays handing it to another thread, in floats of the cheapest map: about 2 µs.
-  Index work_per_thread = 32768;
+  /// The least work that repays handing it to a distant core, in floats of the cheapest map: a few microseconds.
+  Index work_per_thread = 49152;
+  /// Where two threads' parts of an output meet, each core prefetches the other's. That costs so many floats' time.
+  Index seam = 1024;
 
   // Maps and copies.
   bool streams_alone = true;    ///< Whether a single core streams faster than it stores.
@@ -61,15 +63,21 @@ inline constexpr CoreTraits common_core;
 /// And its two successors.
 inline constexpr CoreTraits skylake_server{.streams_alone = false};
 
+/// And later Xeons.
+inline constexpr CoreTraits sapphire_rapids{
+    .follows_columns = true, .wants_long_runs = true, .spreads_dots = true, .gains_by_halves = false};
+
 /// And earlier ones.
-inline constexpr CoreTraits zen3{.looks_ahead = false,
+inline constexpr CoreTraits zen3{.seam = 2048,
+                                 .looks_ahead = false,
                                  .far_order = FarOrder::long_turns,
                                  .has_slow_memcpy = true,
                                  .crosses_short_rows = true,
                                  .walks_near = false,
                                  .needs_thin_layers = false};
 
-inline constexpr CoreTraits zen4{.looks_ahead = false,
+inline constexpr CoreTraits zen4{.seam = 2048,
+                                 .looks_ahead = false,
                                  .far_order = FarOrder::long_turns,
                                  .updates_in_order = true,
                                  .has_slow_memcpy = true,
@@ -82,7 +90,7 @@ inline constexpr CoreTraits zen4{.looks_ahead = false,
                                  .stores_quickly = true};
 
 /// And later ones.
-inline constexpr CoreTraits zen5{.work_per_thread = 49152,
+inline constexpr CoreTraits zen5{.seam = 2048,
                                  .looks_ahead = false,
                                  .strays_at_gaps = true,
                                  .far_order = FarOrder::halves,
@@ -117,6 +125,7 @@ inline const CoreTraits* assumed_core = nullptr;
       __builtin_cpu_is("cooperlake") != 0) {
     return skylake_server;
   }
+  if (__builtin_cpu_supports("avx512bf16") != 0) return sapphire_rapids;
 #endif
   return common_core;
 }

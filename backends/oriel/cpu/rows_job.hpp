@@ -58,9 +58,9 @@ struct RowsJob {
 
   /// In the units of `work_per_thread`. A norm has no exponential, and a plain reduction along rows only reads.
   [[nodiscard]] Index work_in(const Space& space) const {
-    const Index halves =
-        load != nullptr || (store != nullptr && store_tensors == 0) ? 4 : (store != nullptr || across ? 2 : 1);
-    return space.count() / 2 * halves + 8 * space.count(1);
+    const bool is_light = load == nullptr && (store == nullptr || store_tensors > 0);
+    const Index quarters = !is_light ? 8 : (store != nullptr ? 4 : (across ? 3 : 2));
+    return space.count() / 4 * quarters + 8 * space.count(1);
   }
 
   /// The first values of a block, as adjacent floats in `room`. It starts at `row` and `column` of the `inputs`.

@@ -76,9 +76,9 @@ class StencilPlan {
         {part.reach_count == 2 ? space.rank - 2 : (across ? -1 : free_axis), space.rank - 1, across ? free_axis : -1}};
     const Index outer_axes = across || part.reach_count == 1 ? free_axis : free_axis + 1;
     const Index planes = space.count(space.rank - outer_axes);
-    // With few planes, the threads also share each one, cut along the block's outermost axis.
+    // With few planes, the threads also share each one, cut along an axis of the block.
     const Index threads = threads_for(workers_.get(), 4 * space.count());
-    const Index cut = roles[0] >= 0 ? 0 : 2;
+    const Index cut = axis_to_cut(space, roles, threads);
     const Index slices = planes >= 4 * threads ? 1 : smaller_of(threads, space.extents[roles[cut]]);
     const Index tasks = smaller_of(threads, planes * slices);
     run_tasks(workers_.get(), tasks, [&](Index task) {
@@ -98,6 +98,14 @@ class StencilPlan {
         StencilBlocks(slice).run(tiling.tile(0, {index, 0, 0}).at, tiling.tile(1, {index, 0, 0}).at);
       }
     });
+  }
+
+  /// Along the last axis, threads read each other's borders. That costs less than sharing the output's lines.
+  static Index axis_to_cut(const Space& space, const Array<Index, 3>& roles, Index threads) {
+    const Index other = roles[0] >= 0 ? 0 : 2;
+    const bool is_inner = magnitude(space.operands[0].strides[roles[other]]) < magnitude(space.inner_stride(0));
+    const bool is_short = space.extents[roles[other]] < threads * (is_inner ? page_bytes : 1);
+    return is_short && space.inner_extent() >= 16 * threads ? 1 : other;
   }
 
   static StencilAxis axis_of(const StencilProblem& part, Index axis) {

@@ -3,9 +3,7 @@
 
 #include <new>
 
-#include "oriel/cpu/traffic.hpp"
-#include "oriel/cpu/workers.hpp"
-#include "oriel/fusion/patterns/space.hpp"
+#include "oriel/cpu/shares.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -142,18 +140,14 @@ class Tiling {
   [[gnu::noinline]] void share_out(Workers* workers, Index work, bool whole_rows, Visitor visit) const {
     const Index lines = space_.count(space_.rank - 1 - last_line_axis());
     const Index columns = space_.inner_extent();
-    const Index threads = threads_for(workers, work);
-    if (threads == 1 || (whole_rows && lines == 1)) return visit_lines(0, lines, 0, columns, visit);
-    const bool cut_rows = !whole_rows && lines < 8 * threads && columns > lines;
-    const Index wanted = tasks_for(*workers, threads, work / 16);
-    const Index tasks = smaller_of(wanted, cut_rows ? divide_up(columns, cache_line) : lines);
-    const Index unit = cut_rows || lines >= 8 * cache_line * tasks ? cache_line : 1;
+    if (threads_for(workers, work) == 1) return visit_lines(0, lines, 0, columns, visit);
+    const Shares shares = shares_of({space_, row_axis_, lines, whole_rows}, *workers, work);
     const auto run_task = [&](Index task) {
-      const Index begin = boundary(cut_rows ? columns : lines, unit, task, tasks);
-      const Index end = boundary(cut_rows ? columns : lines, unit, task + 1, tasks);
-      cut_rows ? visit_lines(0, lines, begin, end, visit) : visit_lines(begin, end, 0, columns, visit);
+      const Index begin = boundary(shares.count, shares.unit, task, shares.tasks);
+      const Index end = boundary(shares.count, shares.unit, task + 1, shares.tasks);
+      shares.cuts_rows ? visit_lines(0, lines, begin, end, visit) : visit_lines(begin, end, 0, columns, visit);
     };
-    workers->run(tasks, Task(&run_task));
+    run_tasks(workers, shares.tasks, run_task);
   }
 
   /// Lines are the rows of all planes, numbered through.

@@ -64,6 +64,16 @@ void compare_values(const Call& call, const std::vector<Bits>& got, const std::v
   }
 }
 
+/// Of two NaN operands a processor passes on the first, and a compiler may swap those of a sum or a product. On x86,
+/// only a user's formula makes two different ones meet.
+bool may_swap_nans(const Call& call) {
+#ifdef __aarch64__
+  return !copies_bits(call.form().kernel);
+#else
+  return call.form().kernel == Kernel::evaluate;
+#endif
+}
+
 void compare_bits(const Call& call, const std::vector<Bits>& got, const std::vector<Bits>& wanted, const char* where) {
   for (std::size_t output = 0; output < got.size(); ++output) {
     const Type type = call.outputs[output].type;
@@ -71,11 +81,7 @@ void compare_bits(const Call& call, const std::vector<Bits>& got, const std::vec
       const std::uint64_t bits = got[output][i];
       const std::uint64_t other = wanted[output][i];
       if (bits == other) continue;
-#ifdef __aarch64__
-      // Of two NaN operands a processor passes on the first, and g++ for Arm swaps those of some sums and products.
-      if (!copies_bits(call.form().kernel) && std::isnan(decode(type, bits)) && std::isnan(decode(type, other)))
-        continue;
-#endif
+      if (may_swap_nans(call) && std::isnan(decode(type, bits)) && std::isnan(decode(type, other))) continue;
       fail(where, element_name(call, output, i), " is ", decode(type, bits), ", but must be ", decode(type, other),
            std::hex, ": bits ", bits, " and ", other);
     }

@@ -106,7 +106,8 @@ bool is_unstable(Operation operation, const std::array<Bound, 3>& arguments) {
   const auto& [x, y, z] = arguments;
   if (operation == Operation::band) return may_meet(x, y) || may_meet(x, z) || may_meet(y, z);
   if (operation == Operation::pow) return may_meet(x, {}) || (x.value < 0 && y.tolerance > 0);
-  // The sign of a computed zero is not specified.
+  // The sign of a computed NaN or zero is not specified.
+  if (operation == Operation::copysign && std::isnan(y.value)) return true;
   const bool reads_sign = operation == Operation::divide || operation == Operation::copysign;
   return reads_sign && std::abs(y.value) <= y.tolerance;
 }

@@ -60,18 +60,6 @@ bool holds_in_child(const std::function<bool()>& body) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
-/// Runs tasks on the caller's thread, and notes how many the last job had.
-struct CountingExecutor {
-  Index* tasks;
-
-  static Index threads() { return 8; }
-
-  void run(Index count, oriel::Task task) const {
-    *tasks = count;
-    for (Index number = 0; number < count; ++number) task(number);
-  }
-};
-
 }  // namespace
 
 TEST_CASE("a default device starts no thread, and a pool one fewer than it has", "[threads][fork]") {
@@ -88,24 +76,6 @@ TEST_CASE("a default device starts no thread, and a pool one fewer than it has",
     return multiplies(pool) && threads_of_process() == with_first + 3;
   }));
   CHECK_THROWS_WITH(Cpu({.threads = -1}), "cpu: threads is -1, but must be from 0 to 4096");
-}
-
-TEST_CASE("small or light work uses fewer threads", "[threads]") {
-  const auto tasks_for = [](Index count, auto function) {
-    Index tasks = 1;
-    const Cpu device(CountingExecutor{&tasks});
-    Tensor x = filled(Cpu(), {count}, 2);
-    Tensor y = filled(Cpu(), {count}, 0);
-    oriel::activation(device, x, y, function);
-    CHECK(is_all(y, 2));
-    return tasks;
-  };
-  const Index least = oriel::detail::cpu::this_core().work_per_thread;
-  CHECK(tasks_for(2 * least - 1, oriel::act::Relu{}) == 1);
-  CHECK(tasks_for(2 * least, oriel::act::Relu{}) == 2);
-  CHECK(tasks_for(9 * least, oriel::act::Relu{}) >= 8);
-  CHECK(tasks_for(least - 1, oriel::act::Elu{}) == 1);
-  CHECK(tasks_for(least, oriel::act::Elu{}) == 2);
 }
 
 TEST_CASE("a pool's tasks run at the same time, and may use the device themselves", "[threads]") {

@@ -12,7 +12,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 /// The work of a problem, in the units of `work_per_thread`. Reading B costs as much as a few more rows.
 constexpr Index gemm_work(Index batches, Index rows, Index columns, Index depth) {
   const double work = static_cast<double>(batches) * static_cast<double>(rows + few_rows) *
-                      static_cast<double>(columns + Floats::lanes) * static_cast<double>(depth + 8) / Floats::lanes;
+                      static_cast<double>(columns + Floats::lanes) * static_cast<double>(depth + 4) /
+                      (1.25 * Floats::lanes);
   return work < 1e18 ? static_cast<Index>(work) : Index{1} << 60;
 }
 
@@ -73,12 +74,17 @@ class GemmBatch {
   [[nodiscard]] Grid best_grid(Index parts) const {
     const Index strips = divide_up(rows_, geometry.rows);
     const Index panels = divide_up(columns_, panel_width);
+    // Where a cut crosses the output's cache lines, two cores hand each of those to and fro. That is worth so many
+    // sums.
+    const Index seam = 160 * Floats::lanes / (job_.depth + 1);
+    const bool turned = job_.method.transposed;
     Grid best{1, 1};
     Index least = 0;
     for (Index down = 1; down <= smaller_of(parts, strips); ++down) {
       const Index across = smaller_of(parts / down, panels);
-      const Index cost = (divide_up(strips, down) * geometry.rows + 2 * Floats::lanes) *
-                         (divide_up(panels, across) * panel_width + Floats::lanes);
+      const Index height = divide_up(strips, down) * geometry.rows + (turned && down > 1 ? seam : 0);
+      const Index width = divide_up(panels, across) * panel_width + (!turned && across > 1 ? seam : 0);
+      const Index cost = (height + 2 * Floats::lanes) * (width + Floats::lanes);
       if (down > 1 && cost >= least) continue;
       best = {down, across};
       least = cost;

@@ -1,0 +1,62 @@
+// Into how many tasks a kernel divides its work. The conformance suite holds their results to those of one thread.
+#include <oriel/cpu.hpp>
+#include <oriel/oriel.hpp>
+
+#include "support/catch.hpp"
+
+namespace {
+
+using oriel::Cpu;
+using oriel::Index;
+
+/// Notes how many tasks the last job had, and runs none.
+struct CountingExecutor {
+  Index* tasks;
+
+  static Index threads() { return 4; }
+  void run(Index count, oriel::Task /*task*/) const { *tasks = count; }
+};
+
+/// `kernel(device, x, y)` gets two tensors of that shape.
+Index tasks_of(const oriel::Shape& shape, const auto& kernel) {
+  auto x = oriel::empty<float>(Cpu(), shape);
+  auto y = oriel::empty<float>(Cpu(), shape);
+  oriel::fill(Cpu(), x, 1.0F);
+  Index tasks = 1;
+  kernel(Cpu(CountingExecutor{&tasks}), x.view(), y.view());
+  return tasks;
+}
+
+}  // namespace
+
+TEST_CASE("small or light work uses fewer threads", "[threads]") {
+  const auto relu = [](const Cpu& device, auto x, auto y) { oriel::activation(device, x, y, oriel::act::Relu{}); };
+  const auto elu = [](const Cpu& device, auto x, auto y) { oriel::activation(device, x, y, oriel::act::Elu{}); };
+  const Index least = oriel::detail::cpu::this_core().work_per_thread;
+  CHECK(tasks_of({2 * least - 1}, relu) == 1);
+  CHECK(tasks_of({2 * least}, relu) == 2);
+  CHECK(tasks_of({5 * least}, relu) == 4);
+  CHECK(tasks_of({least - 1}, elu) == 1);
+  CHECK(tasks_of({least}, elu) == 2);
+}
+
+TEST_CASE("threads take whole planes, unless each gets a long run of their rows", "[threads]") {
+  const auto softmax = [](const Cpu& device, auto x, auto y) { oriel::softmax(device, x, y, {.axis = 1}); };
+  CHECK(tasks_of({1, 30000, 16}, softmax) == 1);
+  CHECK(tasks_of({1, 1000, 400}, softmax) == 1);
+  CHECK(tasks_of({3, 10000, 16}, softmax) == 3);
+  CHECK(tasks_of({1, 21, 16384}, softmax) == 4);
+
+  const auto sums = [](const Cpu& device, auto x, auto y) { oriel::reduce(device, x, y.slice(0, 0, 1), {.axis = 0}); };
+  CHECK(tasks_of({30000, 16}, sums) == 1);
+  CHECK(tasks_of({1000, 400}, sums) == 4);
+}
+
+TEST_CASE("threads share a normalization of a few long lines", "[threads]") {
+  for (const Index axis : {0, 1}) {
+    const auto normalize = [axis](const Cpu& device, auto x, auto y) {
+      oriel::local_response_norm(device, x, y, {.axis = axis});
+    };
+    CHECK(tasks_of(axis == 0 ? oriel::Shape{40000, 2} : oriel::Shape{1, 80000}, normalize) == 4);
+  }
+}
