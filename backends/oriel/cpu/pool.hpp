@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 
 #include "oriel/core/validation.hpp"
 #include "oriel/cpu/fork_watch.hpp"
@@ -14,20 +15,24 @@
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// Runs one job at a time, with no queue, lock or allocation. The caller works too, and never waits for a thread to
-/// wake: a task goes to whoever asks first. A caller that finds the pool busy, or that is in a forked child, works
-/// alone. Its threads are POSIX's, as <thread> would add a tenth to the time that a program takes to compile. It is
-/// a template so that only a source that starts a pool compiles one.
+/// Runs one job at a time, with no queue, lock or allocation. Each thread is offered the same part of every job, and so
+/// finds its data in its own cache. The caller works too, and never waits for a thread to wake: it takes what is still
+/// on offer. A caller that finds the pool busy, or that is in a forked child, works alone. Its threads are POSIX's, as
+/// <thread> would add a tenth to the time that a program takes to compile. It is a template so that only a source that
+/// starts a pool compiles one.
 template <class = void>
 class Pool final : public Workers {
  public:
-  explicit Pool(Index threads) : Workers(threads), threads_(threads - 1) {
-    const auto start = [](void* pool) -> void* {
-      static_cast<Pool*>(pool)->serve();
+  explicit Pool(Index threads) : Workers(threads), seats_(std::make_unique<Seat[]>(static_cast<std::size_t>(threads))) {
+    const auto start = [](void* erased) -> void* {
+      Seat& seat = *static_cast<Seat*>(erased);
+      seat.pool->serve(seat);
       return nullptr;
     };
-    for (; started_ < threads_.size(); ++started_) {
-      const int error = pthread_create(&threads_[started_], nullptr, start, this);
+    for (; seated_ < threads; ++seated_) {
+      Seat& seat = seat_at(seated_);
+      seat.pool = this;
+      const int error = pthread_create(&seat.thread, nullptr, start, &seat);
       if (error == 0) continue;
       stop();
       fail("cpu", "could not start {} threads: {}", threads, std::strerror(error));  // NOLINT(concurrency-mt-unsafe)
@@ -47,14 +52,19 @@ class Pool final : public Workers {
       for (Index number = 0; number < count; ++number) task(number);
       return;
     }
-    task_ = task;
-    unfinished_.store(count - 1, std::memory_order_relaxed);
-    unclaimed_.store(count - 1);
-    if (sleepers_.load() != 0) ring();
-    // Always the same share for the caller, so that it finds its data in its own cache on the next call.
-    task(0);
-    work();
-    for (Index spins = 0; unfinished_.load(std::memory_order_acquire) != 0; ++spins) {
+    const Index seats = smaller_of(count, threads());
+    unfinished_.store(count, std::memory_order_relaxed);
+    for (Index i = 0, first = 0; i < seats; ++i) {
+      Seat& seat = seat_at(i);
+      seat.task = task;
+      seat.end = boundary(count, 1, i + 1, seats);
+      seat.helps = count > seats;
+      seat.unclaimed.store(seat.end - std::exchange(first, seat.end), std::memory_order_release);
+    }
+    wake(seats);
+    Index done = 0;
+    for (Index i = 0; i < seats; ++i) done += work(seat_at(i));
+    for (Index spins = 0; unfinished_.load(std::memory_order_acquire) != done; ++spins) {
       spins < spins_before_sleep ? pause() : static_cast<void>(sched_yield());
     }
     busy_.store(false, std::memory_order_release);
@@ -65,6 +75,22 @@ class Pool final : public Workers {
   /// idle.
   static constexpr Index spins_before_sleep = 4096;
 
+  /// Some cores fetch cache lines in pairs.
+  static constexpr std::size_t apart = 128;
+
+  /// One thread's part of the job. The first is the caller's.
+  struct alignas(apart) Seat {
+    std::atomic<Index> unclaimed{0};  ///< So many tasks before `end`.
+    Index end = 0;
+    Task task;
+    bool helps = false;  ///< Whether its thread then goes on to the other seats' tasks.
+    std::atomic<std::int32_t> asleep{0};
+    Pool* pool = nullptr;
+    pthread_t thread{};
+  };
+
+  Seat& seat_at(Index number) { return seats_[static_cast<std::size_t>(number)]; }
+
   static void pause() {
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
@@ -73,62 +99,68 @@ class Pool final : public Workers {
 #endif
   }
 
-  /// Runs tasks until none is left to claim. A claimed task keeps its job open, so only then is it safe to read
-  /// `task_`.
-  void work() {
-    for (Index left = unclaimed_.load(std::memory_order_relaxed); left > 0;) {
-      if (!unclaimed_.compare_exchange_weak(left, left - 1, std::memory_order_acquire, std::memory_order_relaxed))
+  /// Runs the seat's tasks until none is left to claim, and says how many that were. A claimed task keeps its job open
+  /// until it is taken off `unfinished_`, so only in between is it safe to read the rest of a seat.
+  static Index work(Seat& seat) {
+    Index done = 0;
+    for (Index left = seat.unclaimed.load(std::memory_order_relaxed); left > 0;) {
+      if (!seat.unclaimed.compare_exchange_weak(left, left - 1, std::memory_order_acquire, std::memory_order_relaxed))
         continue;
-      task_(left);
-      unfinished_.fetch_sub(1, std::memory_order_release);
-      left = unclaimed_.load(std::memory_order_relaxed);
+      seat.task(seat.end - left);
+      ++done;
+      left = seat.unclaimed.load(std::memory_order_relaxed);
     }
+    return done;
   }
 
-  void serve() {
+  void serve(Seat& seat) {
+    const Index own = &seat - seats_.get();
     for (Index spins = 0; !stopping_.load(std::memory_order_relaxed);) {
-      if (unclaimed_.load(std::memory_order_relaxed) > 0) {
-        work();
+      if (Index done = work(seat); done != 0) {
+        for (Index i = 1; seat.helps && i < threads(); ++i) done += work(seat_at((own + i) % threads()));
+        unfinished_.fetch_sub(done, std::memory_order_release);
         spins = 0;
       } else if (++spins < spins_before_sleep) {
         pause();
       } else {
-        sleep();
+        sleep(seat);
         spins = 0;
       }
     }
   }
 
-  /// Either the caller of `run` sees this sleeper and rings, or this thread sees the job and stays awake.
-  void sleep() {
-    const std::uint32_t rings = bell_.load();
+  /// Both this and `wake` change `sleepers_`. So either that sees this sleeper, or this sees what came before that.
+  void sleep(Seat& seat) {
+    seat.asleep.store(1);
     sleepers_.fetch_add(1);
-    if (unclaimed_.load() <= 0 && !stopping_.load()) bell_.wait(rings);
+    if (seat.unclaimed.load() == 0 && !stopping_.load()) seat.asleep.wait(1);
+    seat.asleep.store(0);
     sleepers_.fetch_sub(1);
   }
 
-  void ring() {
-    bell_.fetch_add(1);
-    bell_.notify_all();
+  /// The threads of the first `seats`.
+  void wake(Index seats) {
+    if (sleepers_.fetch_add(0) == 0) return;
+    for (Index i = 1; i < seats; ++i) {
+      std::atomic<std::int32_t>& asleep = seat_at(i).asleep;
+      if (asleep.load() != 0 && asleep.exchange(0) != 0) asleep.notify_one();
+    }
   }
 
   void stop() {
     stopping_.store(true);
-    ring();
-    for (Index i = 0; i < started_; ++i) pthread_join(threads_[i], nullptr);
+    wake(seated_);
+    for (Index i = 1; i < seated_; ++i) pthread_join(seat_at(i).thread, nullptr);
   }
 
-  // What the threads poll has a cache line of its own, and so has what the caller polls.
-  alignas(64) std::atomic<Index> unclaimed_{0};
+  // What the threads read has cache lines of its own, and so has what the caller polls.
+  std::unique_ptr<Seat[]> seats_;
   std::atomic<bool> stopping_{false};
-  Task task_;
-  alignas(64) std::atomic<Index> unfinished_{0};
-  alignas(64) std::atomic<bool> busy_{false};
-  std::atomic<int> sleepers_{0};
-  std::atomic<std::uint32_t> bell_{0};
   ForkWatch fork_watch_;
-  PerOperand<pthread_t> threads_;
-  Index started_ = 0;
+  Index seated_ = 1;
+  alignas(apart) std::atomic<Index> unfinished_{0};  // The caller does not take its own off.
+  alignas(apart) std::atomic<bool> busy_{false};
+  std::atomic<int> sleepers_{0};
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

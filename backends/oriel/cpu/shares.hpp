@@ -40,7 +40,7 @@ inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) 
       lines.count / wanted >= page_bytes ? wanted : smaller_of(threads, divide_up(lines.count, least_rows));
   const Index each = lines.count / smaller_of(tasks, threads);
   const bool contests_output = lines.is_crosswise(0) && lines.space.count() < streamed_bytes / 4;
-  const Index seam = contests_output ? smaller_of(this_core().seam, 4 * each) : 3 * least_rows / 2;
+  const Index seam = contests_output ? smaller_of(this_core().seam, 6 * each) : 3 * least_rows / 2;
   if (each + seam >= rows * divide_up(planes, threads)) return {false, lines.count, rows, smaller_of(wanted, planes)};
   return {false, lines.count, lines.count / tasks >= 8 * cache_line ? cache_line : cache_line / 4, tasks};
 }
