@@ -205,9 +205,15 @@ Group thread_rows() {
   Group group{"threads", {}};
   for (const Index size : {32, 128, 1024})
     group.rows.push_back({.work = gemm, .shape = {size, size, size}, .threads = 2});
-  for (const Index size : {1 << 10, 1 << 13, 1 << 16, 1 << 19, 1 << 24}) {
+  for (const Index size : {1 << 10, 1 << 13, 1 << 16, 3 << 15, 1 << 19, 1 << 24}) {
     group.rows.push_back({.work = relu, .shape = {size}, .threads = 2});
     group.rows.push_back({.work = softmax, .shape = {size / 1024, 1024}, .threads = 2});
+  }
+  // Threads that divided these by columns would share cache lines.
+  group.rows.push_back({.work = gemm, .shape = {500, 16, 1500}, .threads = 2});
+  for (const Index columns : {16, 400, 16384}) {
+    for (const Work work : {softmax, reduce})
+      group.rows.push_back({.work = work, .shape = {(1 << 21) / columns, columns}, .axis = 0, .threads = 2});
   }
   return group;
 }

@@ -54,6 +54,8 @@ template <OnlyReduces P>
 /// alone, and up to `most_block_lines` it is that of `RowBlocks`.
 class ColumnStrips {
  public:
+  static constexpr Index piece_lines = most_block_lines;
+
   ColumnStrips(const RowsJob& job, const Tiling& tiling, const Patch& patch)
       : job_(job), length_(patch.columns), rows_(patch.rows), pitch_(strip_width()) {
     for (Index i = 0; i < job.first_store_tensor() + job.store_tensors; ++i)
@@ -73,14 +75,12 @@ class ColumnStrips {
       count_ = smaller_of(pitch_, rows_ - row_);
       for (Index stage = 0; stage <= last_stage(); ++stage) reduce(stage);
       if (job_.store != nullptr) store();
-      if (job_.store_rows != nullptr)
-        job_.store_rows(operands_[job_.outputs - 1].from(0, row_), job_.rows_type, level(last_stage()), count_);
+      job_.put_totals(operands_[job_.outputs - 1], row_, level(last_stage()), count_);
     }
     if (job_.traffic == Traffic::streamed) stream_fence();
   }
 
  private:
-  static constexpr Index piece_lines = most_block_lines;
   static constexpr Index widest_strip = 4096;
   static constexpr Index level_floats = 4 * widest_strip;
   static constexpr Index stage_floats = widest_strip;

@@ -17,7 +17,7 @@ class RowBlocks {
       direct_ = operands_[i == 0 ? 0 : job_.first_store_tensor() + i - 1].column_step == job.direct->sizes[i];
     if (job.keeping != Keeping::scratch) {
       block_rows_ = job.long_block_rows;
-      piece_ = job.across ? block_floats / block_rows_ : block_floats / 2 / block_rows_ / along_step * along_step;
+      piece_ = piece_of_long_rows(job);
       pitch_ = job.across ? block_rows_ : piece_;
     } else if (job.across) {
       piece_ = length_;
@@ -30,6 +30,11 @@ class RowBlocks {
     if (streams() && !can_stream()) traffic_ = Traffic::distant;
   }
 
+  static Index piece_of_long_rows(const RowsJob& job) {
+    const Index fit = block_floats / job.long_block_rows;
+    return job.across ? fit : fit / 2 / along_step * along_step;
+  }
+
   [[gnu::noinline]] void run() {
     if (streams() && shares_page_offset(scratch_.data(), operands_[0].at)) scratch_start_ = page_bytes / 8;
     if (drains()) return run_draining();
@@ -39,10 +44,7 @@ class RowBlocks {
       if (job_.keeping == Keeping::scratch) run_whole();
       if (job_.keeping == Keeping::output) run_in_output();
       if (job_.keeping == Keeping::merging) run_merging();
-      if (job_.store_rows != nullptr) {
-        job_.store_rows(operands_[job_.outputs - 1].from(row_, 0).transposed(), job_.rows_type, settled(last_stage()),
-                        rows_);
-      }
+      job_.put_totals(operands_[job_.outputs - 1].transposed(), row_, settled(last_stage()), rows_);
     }
     if (streams()) stream_fence();
   }

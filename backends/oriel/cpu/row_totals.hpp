@@ -22,7 +22,7 @@ class RowTotals {
       for (Index row = 0; row < count; row += together)
         reduce(first + row, smaller_of(together, count - row), &totals_[row]);
       job_.passes->settle[0](totals_.data(), totals_.data(), count, length_, job_.scalars);
-      job_.store_rows(operands_[0].from(first, 0).transposed(), job_.rows_type, totals_.data(), count);
+      job_.put_totals(operands_[0].transposed(), first, totals_.data(), count);
     }
   }
 

@@ -6,6 +6,7 @@
 #include "oriel/cpu/row_blocks.hpp"
 #include "oriel/cpu/row_totals.hpp"
 #include "oriel/cpu/short_columns.hpp"
+#include "oriel/cpu/split_reduction.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -168,15 +169,16 @@ class RowsPlan {
     [[maybe_unused]] Mapper storer;
     if constexpr (P::writes_elements)
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
-    if constexpr (OnlyReduces<P>) job.reduce_in_order = add_lines_in_order<P>;
+    constexpr bool reduces = OnlyReduces<P>;
+    if constexpr (reduces) job.reduce_in_order = add_lines_in_order<P>;
     if constexpr (Only == any_variant || is_across(Only)) {
-      if (has_strips) return run_job(run_patch<ColumnStrips>, job, part.space, bindings.addresses);
+      if (has_strips) return run_job<reduces>(run_patch<ColumnStrips>, job, part.space, bindings.addresses);
     }
-    if constexpr (OnlyReduces<P>) {
+    if constexpr (reduces) {
       if (job.keeping == Keeping::scratch && (!is_plain_load<F> || part.space.inner_stride(1) == 1))
-        return run_job(run_patch<RowTotals>, job, part.space, bindings.addresses);
+        return run_job<reduces>(run_patch<RowTotals>, job, part.space, bindings.addresses);
     }
-    run_job(run_patch<RowBlocks>, job, part.space, bindings.addresses);
+    run_job<reduces>(run_patch<RowBlocks>, job, part.space, bindings.addresses);
   }
 
   static constexpr bool is_across(Index id) {
@@ -221,13 +223,12 @@ class RowsPlan {
     return variant == RowsVariant::along_in_output && output_can_keep ? Keeping::output : Keeping::merging;
   }
 
-  using PatchRun = void(const RowsJob&, const Tiling&, const Patch&);
-
   template <class Runner>
   static void run_patch(const RowsJob& job, const Tiling& tiling, const Patch& patch) {
     Runner(job, tiling, patch).run();
   }
 
+  template <bool Reduces>
   [[gnu::noinline]] void run_job(PatchRun* runner, RowsJob& job, const Space& space, const Address* addresses) const {
     job.is_remote = space.count() >= remote_bytes / 4;
     job.rows_type = space.operands[job.outputs - 1].type;
@@ -238,6 +239,11 @@ class RowsPlan {
     const bool keeps_up = traffic == Traffic::distant || !this_core().looks_ahead;
     job.traffic = job.store == nullptr && keeps_up ? Traffic::cached : traffic;
     const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
+    if (Reduces && job.keeping == Keeping::merging && workers_.get() != nullptr) {
+      const SplitReduction split(job, space, workers_.get(),
+                                 job.across ? ColumnStrips::piece_lines : RowBlocks::piece_of_long_rows(job));
+      if (split.gains()) return split.run(runner, tiling);
+    }
     tiling.visit(workers_.get(), job.work_in(space), true, [&](const Patch& patch) { runner(job, tiling, patch); });
   }
 

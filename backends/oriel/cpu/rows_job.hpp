@@ -44,6 +44,7 @@ struct RowsJob {
   void (*store_rows)(const Tile& to, ElementType type, float* values,
                      Index count) = nullptr;  ///< Null if it writes no rows.
   ElementType rows_type{};
+  float* kept_totals = nullptr;  ///< If not null, they go here instead.
   Index outputs;
   Index load_tensors;
   Index store_tensors;
@@ -55,6 +56,15 @@ struct RowsJob {
   bool is_remote = false;  ///< Whether its values, as floats, come from main memory.
 
   [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
+
+  /// Stores the `values` of `count` rows from `first` on. The columns of `output` are the patch's rows.
+  void put_totals(const Tile& output, Index first, float* values, Index count) const {
+    if (kept_totals != nullptr) {
+      std::memcpy(kept_totals + first, values, static_cast<std::size_t>(4 * count));
+    } else if (store_rows != nullptr) {
+      store_rows(output.from(0, first), rows_type, values, count);
+    }
+  }
 
   /// In the units of `work_per_thread`. A norm has no exponential, and a plain reduction along rows only reads.
   [[nodiscard]] Index work_in(const Space& space) const {
@@ -75,5 +85,8 @@ struct RowsJob {
     return tiles[0];
   }
 };
+
+/// Runs a job on one patch.
+using PatchRun = void(const RowsJob&, const Tiling&, const Patch&);
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -29,8 +29,11 @@ struct Shares {
   Index tasks;
 };
 
-/// For whole rows that lie side by side. A task that has only a few of them leaves lanes idle, and reads all the cache
-/// lines that the others do. So a plane is cut only where that is faster than handing out whole planes.
+/// A task that has only some `rows` of those that lie side by side takes as long as if it had this many. It leaves
+/// lanes idle, and reads cache lines that the others do.
+constexpr Index crosswise_load(Index rows) { return rows + 48; }
+
+/// For whole rows that lie side by side. A plane is cut only where that is faster than handing out whole planes.
 inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) {
   constexpr Index least_rows = 32;
   const Index rows = lines.space.extents[lines.row_axis];
@@ -40,8 +43,8 @@ inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) 
       lines.count / wanted >= page_bytes ? wanted : smaller_of(threads, divide_up(lines.count, least_rows));
   const Index each = lines.count / smaller_of(tasks, threads);
   const bool contests_output = lines.is_crosswise(0) && lines.space.count() < streamed_bytes / 4;
-  const Index seam = contests_output ? smaller_of(this_core().seam, 6 * each) : 3 * least_rows / 2;
-  if (each + seam >= rows * divide_up(planes, threads)) return {false, lines.count, rows, smaller_of(wanted, planes)};
+  const Index load = contests_output ? each + smaller_of(this_core().seam, 6 * each) : crosswise_load(each);
+  if (load >= rows * divide_up(planes, threads)) return {false, lines.count, rows, smaller_of(wanted, planes)};
   return {false, lines.count, lines.count / tasks >= 8 * cache_line ? cache_line : cache_line / 4, tasks};
 }
 

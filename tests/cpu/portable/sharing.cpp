@@ -9,12 +9,16 @@ namespace {
 using oriel::Cpu;
 using oriel::Index;
 
-/// Notes how many tasks the last job had, and runs none.
+/// Runs tasks on the caller's thread, and notes how many the last job had.
 struct CountingExecutor {
   Index* tasks;
 
   static Index threads() { return 4; }
-  void run(Index count, oriel::Task /*task*/) const { *tasks = count; }
+
+  void run(Index count, oriel::Task task) const {
+    *tasks = count;
+    for (Index number = 0; number < count; ++number) task(number);
+  }
 };
 
 /// `kernel(device, x, y)` gets two tensors of that shape.
@@ -46,10 +50,11 @@ TEST_CASE("threads take whole planes, unless each gets a long run of their rows"
   CHECK(tasks_of({1, 1000, 400}, softmax) == 1);
   CHECK(tasks_of({3, 10000, 16}, softmax) == 3);
   CHECK(tasks_of({1, 21, 16384}, softmax) == 4);
+}
 
+TEST_CASE("threads share a reduction of any shape", "[threads]") {
   const auto sums = [](const Cpu& device, auto x, auto y) { oriel::reduce(device, x, y.slice(0, 0, 1), {.axis = 0}); };
-  CHECK(tasks_of({30000, 16}, sums) == 1);
-  CHECK(tasks_of({1000, 400}, sums) == 4);
+  for (const Index columns : {1, 3, 16, 400, 40000}) CHECK(tasks_of({480000 / columns, columns}, sums) == 4);
 }
 
 TEST_CASE("threads share a normalization of a few long lines", "[threads]") {
