@@ -64,6 +64,7 @@ class Pool final : public Workers {
     wake(seats);
     Index done = 0;
     for (Index i = 0; i < seats; ++i) done += work(seat_at(i));
+    // The other threads take their tasks off the count, which leaves the caller's.
     for (Index spins = 0; unfinished_.load(std::memory_order_acquire) != done; ++spins) {
       spins < spins_before_sleep ? pause() : static_cast<void>(sched_yield());
     }
@@ -115,15 +116,19 @@ class Pool final : public Workers {
 
   void serve(Seat& seat) {
     const Index own = &seat - seats_.get();
+    // Threads wake at different times, so after a sleep the first ones take what the last have left.
+    bool has_slept = false;
     for (Index spins = 0; !stopping_.load(std::memory_order_relaxed);) {
       if (Index done = work(seat); done != 0) {
-        for (Index i = 1; seat.helps && i < threads(); ++i) done += work(seat_at((own + i) % threads()));
+        const bool helps = std::exchange(has_slept, false) || seat.helps;
+        for (Index i = 1; helps && i < threads(); ++i) done += work(seat_at((own + i) % threads()));
         unfinished_.fetch_sub(done, std::memory_order_release);
         spins = 0;
       } else if (++spins < spins_before_sleep) {
         pause();
       } else {
         sleep(seat);
+        has_slept = true;
         spins = 0;
       }
     }
@@ -158,7 +163,7 @@ class Pool final : public Workers {
   std::atomic<bool> stopping_{false};
   ForkWatch fork_watch_;
   Index seated_ = 1;
-  alignas(apart) std::atomic<Index> unfinished_{0};  // The caller does not take its own off.
+  alignas(apart) std::atomic<Index> unfinished_{0};
   alignas(apart) std::atomic<bool> busy_{false};
   std::atomic<int> sleepers_{0};
 };

@@ -9,6 +9,10 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 /// Runs a job on one patch, with scratch memory on the thread's stack.
 class RowBlocks {
  public:
+  /// Pieces are merged pairwise, like the digits of a binary counter. Past the last level they just add up.
+  static constexpr Index levels = 20;
+  static constexpr Index most_paired_pieces = Index{1} << (levels - 1);
+
   RowBlocks(const RowsJob& job, const Tiling& tiling, const Patch& patch)
       : job_(job), length_(patch.columns), traffic_(job.traffic), patch_rows_(patch.rows) {
     tiling.put_tiles(operands_.data(), 0, job.first_store_tensor() + job.store_tensors, patch);
@@ -50,8 +54,6 @@ class RowBlocks {
   }
 
  private:
-  /// Pieces are merged pairwise, like the digits of a binary counter. Past the last level they just add up.
-  static constexpr Index levels = 20;
   static constexpr Index level_floats = 2 * most_block_rows;
 
   /// Short rows go together, so that they share the folds across lanes and hide each other's latency. A block that is

@@ -68,8 +68,8 @@ struct RowsJob {
 
   /// In the units of `work_per_thread`. A norm has no exponential, and a plain reduction along rows only reads.
   [[nodiscard]] Index work_in(const Space& space) const {
-    const bool is_light = load == nullptr && (store == nullptr || store_tensors > 0);
-    const Index quarters = !is_light ? 8 : (store != nullptr ? 4 : (across ? 3 : 2));
+    const bool is_cheap = load == nullptr && (store == nullptr || store_tensors > 0);
+    const Index quarters = !is_cheap ? 8 : (store != nullptr ? 4 : (across ? 3 : 2));
     return space.count() / 4 * quarters + 8 * space.count(1);
   }
 

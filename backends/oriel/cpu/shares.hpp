@@ -29,6 +29,9 @@ struct Shares {
   Index tasks;
 };
 
+/// The elements of a run that is long enough for main memory, and to make up for a seam.
+inline constexpr Index long_run = 4096;
+
 /// A task that has only some `rows` of those that lie side by side takes as long as if it had this many. It leaves
 /// lanes idle, and reads cache lines that the others do.
 constexpr Index crosswise_load(Index rows) { return rows + 48; }
@@ -38,11 +41,11 @@ inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) 
   constexpr Index least_rows = 32;
   const Index rows = lines.space.extents[lines.row_axis];
   const Index planes = lines.count / rows;
-  // Main memory wants runs of pages, more than it wants spare tasks.
   const Index tasks =
-      lines.count / wanted >= page_bytes ? wanted : smaller_of(threads, divide_up(lines.count, least_rows));
+      lines.count / wanted >= long_run ? wanted : smaller_of(threads, divide_up(lines.count, least_rows));
   const Index each = lines.count / smaller_of(tasks, threads);
   const bool contests_output = lines.is_crosswise(0) && lines.space.count() < streamed_bytes / 4;
+  // A seam beside a short run costs less, since the cores then prefetch less far.
   const Index load = contests_output ? each + smaller_of(this_core().seam, 6 * each) : crosswise_load(each);
   if (load >= rows * divide_up(planes, threads)) return {false, lines.count, rows, smaller_of(wanted, planes)};
   return {false, lines.count, lines.count / tasks >= 8 * cache_line ? cache_line : cache_line / 4, tasks};
@@ -51,7 +54,7 @@ inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) 
 /// For `work` that is worth several threads.
 inline Shares shares_of(const Lines& lines, const Workers& workers, Index work) {
   const Index threads = threads_for(&workers, work);
-  const Index wanted = tasks_for(workers, threads, work / 16);
+  const Index wanted = tasks_for(workers, threads, work, /*least=*/16);
   const Index columns = lines.space.inner_extent();
   bool crosswise = false;
   for (Index i = 0; i < lines.space.operand_count; ++i) crosswise = crosswise || lines.is_crosswise(i);

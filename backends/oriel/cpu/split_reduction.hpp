@@ -1,7 +1,7 @@
 // Shares a reduction of a few long rows among threads, along the rows.
 #pragma once
 
-#include "oriel/cpu/rows_job.hpp"
+#include "oriel/cpu/row_blocks.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -9,17 +9,17 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 /// work those out, and the caller merges them in the runner's order. That gives the bits of one thread.
 class SplitReduction {
  public:
-  /// For a job that only reduces, in pieces of `piece` elements.
+  /// For a job that only reduces, in pieces of `piece` elements. With one stage, to merge totals is to combine them.
   SplitReduction(const RowsJob& job, const Space& space, Workers* workers, Index piece)
       : job_(job),
+        space_(space),
         workers_(workers),
-        threads_(space.rank == 2 ? threads_for(workers, job.work_in(space)) : 1),
+        threads_(threads_for(workers, job.work_in(space) / space.count(2))),
         rows_(space.inner_extent(1)),
         length_(space.inner_extent()),
         pitch_(round_up(rows_, Floats::lanes)),
         span_(piece) {
-    // A runner adds up the pieces of a much longer row in another order.
-    if (2 * pitch_ > total_floats || length_ > piece << 19) threads_ = 1;
+    if (2 * pitch_ > total_floats || length_ <= piece || length_ > piece * RowBlocks::most_paired_pieces) threads_ = 1;
     if (threads_ == 1) return;
     const Index most_spans = smaller_of(total_floats / pitch_, 16 * threads_);
     while (divide_up(length_, span_) > most_spans) span_ *= 2;
@@ -29,12 +29,23 @@ class SplitReduction {
   /// Whether the busiest thread has less to do than if each took some of the rows.
   [[nodiscard]] bool gains() const {
     if (threads_ == 1) return false;
-    const Index each = divide_up(rows_, threads_);
-    const Index rows = job_.across || job_.long_block_rows > 1 ? smaller_of(crosswise_load(each), rows_) : each;
-    return divide_up(spans_, threads_) * span_ * rows_ < length_ * rows;
+    const Index planes = space_.count(2);
+    const Index threads = threads_for(workers_, job_.work_in(space_));
+    const Index each = divide_up(planes * rows_, threads);
+    const bool is_crosswise = job_.across || job_.long_block_rows > 1;
+    const Index rows = is_crosswise ? smaller_of(crosswise_load(each), divide_up(planes, threads) * rows_) : each;
+    return planes * divide_up(spans_, threads_) * span_ * rows_ < length_ * rows;
   }
 
-  [[gnu::noinline]] void run(PatchRun* runner, const Tiling& tiling) const {
+  /// One plane after another.
+  void run(PatchRun* runner, const Tiling& tiling) const {
+    tiling.visit(nullptr, 0, true, [&](const Patch& plane) { run_plane(runner, tiling, plane); });
+  }
+
+ private:
+  static constexpr Index total_floats = 1536;  // The runner needs most of the stack that a call may use.
+
+  void run_plane(PatchRun* runner, const Tiling& tiling, const Patch& plane) const {
     alignas(cache_line) Array<float, total_floats> totals;
     const auto totals_of = [&](Index span) { return totals.data() + span * pitch_; };
     RowPasses unsettled = *job_.passes;
@@ -48,7 +59,9 @@ class SplitReduction {
       for (Index span = boundary(spans_, 1, task, tasks); span < boundary(spans_, 1, task + 1, tasks); ++span) {
         part.kept_totals = totals_of(span);
         for (Index row = rows_; row < pitch_; ++row) part.kept_totals[row] = 0;
-        runner(part, tiling, {{{0, span * span_}}, rows_, smaller_of(span_, length_ - span * span_)});
+        Patch patch{plane.index, rows_, smaller_of(span_, length_ - span * span_)};
+        patch.index[space_.rank - 1] = span * span_;
+        runner(part, tiling, patch);
       }
     });
     for (Index apart = 1; apart < spans_; apart *= 2) {
@@ -56,13 +69,11 @@ class SplitReduction {
         job_.passes->combine[0](totals_of(span), totals_of(span + apart), rows_);
     }
     job_.passes->settle[0](totals.data(), totals.data(), rows_, length_, job_.scalars);
-    job_.put_totals(tiling.tile(0, {}).transposed(), 0, totals.data(), rows_);
+    job_.put_totals(tiling.tile(0, plane).transposed(), 0, totals.data(), rows_);
   }
 
- private:
-  static constexpr Index total_floats = 1536;  // The runner needs most of the stack that a call may use.
-
   const RowsJob& job_;
+  const Space& space_;
   Workers* workers_;
   Index threads_;
   Index rows_;

@@ -104,7 +104,7 @@ class StencilPlan {
   static Index axis_to_cut(const Space& space, const Array<Index, 3>& roles, Index threads) {
     const Index other = roles[0] >= 0 ? 0 : 2;
     const bool is_inner = magnitude(space.operands[0].strides[roles[other]]) < magnitude(space.inner_stride(0));
-    const bool is_short = space.extents[roles[other]] < threads * (is_inner ? page_bytes : 1);
+    const bool is_short = space.extents[roles[other]] < threads * (is_inner ? long_run : 1);
     return is_short && space.inner_extent() >= 16 * threads ? 1 : other;
   }
 

@@ -84,10 +84,10 @@ inline Index threads_for(const Workers* workers, Index work) {
   return smaller_of(workers->threads(), work / workers->work_per_thread());
 }
 
-/// Several tasks for each of the `threads` even out one that starts late or runs slowly. Each gets at least a thread's
-/// worth of `work`.
-inline Index tasks_for(const Workers& workers, Index threads, Index work) {
-  return threads * larger_of(smaller_of(work / threads / workers.work_per_thread(), 4), 1);
+/// Several tasks for each of the `threads` even out one that starts late or runs slowly. So that none is slow for being
+/// small, each gets at least `least` times the work that is worth a thread.
+inline Index tasks_for(const Workers& workers, Index threads, Index work, Index least) {
+  return threads * larger_of(smaller_of(work / least / threads / workers.work_per_thread(), 4), 1);
 }
 
 /// Runs `body(0)` to `body(count - 1)`, on the calling thread alone if `count` is 1.

@@ -53,8 +53,10 @@ TEST_CASE("threads take whole planes, unless each gets a long run of their rows"
 }
 
 TEST_CASE("threads share a reduction of any shape", "[threads]") {
-  const auto sums = [](const Cpu& device, auto x, auto y) { oriel::reduce(device, x, y.slice(0, 0, 1), {.axis = 0}); };
-  for (const Index columns : {1, 3, 16, 400, 40000}) CHECK(tasks_of({480000 / columns, columns}, sums) == 4);
+  const auto sums = [](const Cpu& device, auto x, auto y) { oriel::reduce(device, x, y.slice(1, 0, 1), {.axis = 1}); };
+  for (const Index columns : {1, 3, 16, 400, 40000}) {
+    for (const Index planes : {1, 2}) CHECK(tasks_of({planes, 480000 / columns, columns}, sums) == 4);
+  }
 }
 
 TEST_CASE("threads share a normalization of a few long lines", "[threads]") {

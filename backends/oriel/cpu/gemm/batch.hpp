@@ -40,7 +40,7 @@ class GemmBatch {
     const Index work = workers == nullptr ? 0 : gemm_work(batches_, rows_, columns_, job_.depth);
     const Index threads = threads_for(workers, work);
     if (threads == 1) return run_box({0, batches_, 0, rows_, 0, columns_});
-    const Index wanted = tasks_for(*workers, threads, work / 512);
+    const Index wanted = tasks_for(*workers, threads, work, /*least=*/512);
     const Index groups = batches_ >= 4 * wanted ? wanted : common_divisor(batches_, wanted);
     const Grid grid = best_grid(wanted / groups);
     run_tasks(workers, groups * grid.down * grid.across, [&](Index task) {
