@@ -46,7 +46,10 @@ class RowBlocks {
     for (row_ = 0; row_ < patch_rows_; row_ += block_rows_) {
       rows_ = smaller_of(block_rows_, patch_rows_ - row_);
       if (job_.keeping == Keeping::scratch) run_whole();
-      if (job_.keeping == Keeping::output) run_in_output();
+      if (job_.keeping == Keeping::output) {
+        reduce_in_output({});
+        finish_in_output();
+      }
       if (job_.keeping == Keeping::merging) run_merging();
       job_.put_totals(operands_[job_.outputs - 1].transposed(), row_, settled(last_stage()), rows_);
     }
@@ -68,6 +71,7 @@ class RowBlocks {
   [[nodiscard]] bool can_stream() const {
     const Tile output = oriented(operands_[0]);
     const Index columns = job_.across ? smaller_of(block_rows_, patch_rows_) : length_;
+    if (job_.keeping == Keeping::output && (patch_rows_ == 1 || output.column_step != 4)) return false;
     return output.column_step <= 4 && pays_to_stream(output.at, columns * output.column_step, output.row_step);
   }
 
@@ -99,51 +103,66 @@ class RowBlocks {
 
   [[nodiscard]] bool drains() const {
     return streams() && !job_.across && job_.load == nullptr && job_.finish != nullptr &&
-           job_.keeping == Keeping::scratch && last_stage() == 1 && length_ >= 8 * along_step &&
+           job_.keeping != Keeping::merging && last_stage() == 1 && length_ >= 8 * along_step &&
            operands_[0].column_step == 4 && operands_[1].column_step == 4;
   }
 
-  /// As `run_whole` on one row after another, but the last pass of each is part of the next one's second.
+  /// One row after another, but the last pass of each is part of the next one's second.
   [[gnu::noinline]] void run_draining() {
+    const bool is_whole = job_.keeping == Keeping::scratch;
+    const Tile kept = is_whole ? scratch() : waiting_row();
     rows_ = block_rows_ = 1;
     for (row_ = 0; row_ < patch_rows_; ++row_) {
       Drain drain;
       if (row_ > 0) {
         auto* output = operands_[0].row<float>(row_ - 1);
         const Index head = bytes_to_boundary(output, cache_line) / 4;
-        drain = {scratch().row<float>(0) + head, output + head, (length_ - head) / along_step * along_step,
-                 *settled(1)};
+        drain = {kept.row<float>(0) + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
         const auto finish_edge = [&](Index first, Index end) {
           count_ = end - first;
-          if (count_ > 0) job_.finish(make_pass(scratch().from(0, first), Tile::of(output + first, 0), settled(1)));
+          if (count_ > 0) job_.finish(make_pass(kept.from(0, first), Tile::of(output + first, 0), settled(1)));
         };
         finish_edge(0, head);
         finish_edge(head + drain.count, length_);
       }
       begin_piece(0);
-      reduce_stages(level(0), drain);
+      is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_in_output(drain);
     }
     --row_;
-    finish(scratch());
+    is_whole ? finish(kept) : finish_in_output();
     stream_fence();
   }
 
-  void run_in_output() {
+  /// Where a row's values wait. If the output streams, all rows borrow its last one, which so stays in the cache.
+  [[nodiscard]] Tile waiting_row() const { return operands_[0].from(streams() ? patch_rows_ - 1 : row_, 0); }
+
+  [[gnu::noinline]] void reduce_in_output(const Drain& drain) {
     for (Index stage = 0; stage <= last_stage(); ++stage) {
       reduce_pieces(
           [&](float* totals) {
-            const Tile kept = piece_of(0);
-            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals);
+            const Tile kept = waiting_row().from(0, first_);
+            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals,
+                   drain.count == 0
+                       ? drain
+                       : Drain{drain.from + first_, drain.to + first_, drain.count - first_, drain.settled});
           },
           [&](float* totals, Index /*length*/, const float* others, Index /*other_length*/) {
             job_.passes->combine[stage](totals, others, rows_);
           });
       job_.passes->settle[stage](settled(stage), level(0), rows_, length_, job_.scalars);
     }
+  }
+
+  void finish_in_output() {
+    const Tile kept = waiting_row();
+    if (streams() && row_ == patch_rows_ - 1) {
+      stream_fence();
+      traffic_ = Traffic::distant;
+    }
     // Backwards, since the end of the row is what the cache still holds.
     for (Index first = (length_ - 1) / piece_ * piece_; first >= 0; first -= piece_) {
       begin_piece(first);
-      finish(piece_of(0));
+      finish(kept.from(0, first));
     }
   }
 
@@ -238,10 +257,12 @@ class RowBlocks {
     }
     const bool runs_straight = direct_ && last_stage() == 0;
     if (traffic_ == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
-    const bool more_pieces = first_ + piece_ < length_;
+    // After a whole pass, the later pieces of a row are near already.
+    const bool more_pieces = first_ + piece_ < length_ && job_.keeping != Keeping::output;
     if (job_.load_tensors > 0 && (more_pieces || row_ + 2 * block_rows_ <= patch_rows_)) {
       const auto next_of = [&](const Tile& input) {
-        return to_fetch(more_pieces ? input.from(row_, first_ + piece_) : input.from(row_ + block_rows_, 0));
+        return to_fetch(more_pieces ? input.from(row_, first_ + piece_)
+                                    : input.from(row_ + block_rows_, job_.keeping == Keeping::output ? first_ : 0));
       };
       const Tile* inputs = &operands_[job_.outputs];
       pass.next_from = next_of(inputs[0]);

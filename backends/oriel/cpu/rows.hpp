@@ -234,7 +234,7 @@ class RowsPlan {
     job.rows_type = space.operands[job.outputs - 1].type;
     Traffic traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
                                  /*hides=*/job.direct == nullptr);
-    if (traffic == Traffic::streamed && job.keeping == Keeping::output) traffic = Traffic::distant;
+    if (traffic == Traffic::streamed && job.keeping == Keeping::output && job.across) traffic = Traffic::distant;
     // A reduction alone is so light that prefetching would only slow it, wherever the hardware keeps up.
     const bool keeps_up = traffic == Traffic::distant || !this_core().looks_ahead;
     job.traffic = job.store == nullptr && keeps_up ? Traffic::cached : traffic;
