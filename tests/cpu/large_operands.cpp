@@ -77,6 +77,7 @@ TEMPLATE_TEST_CASE("a streamed map gives the bits of its windows", "[large]", fl
   };
   for (const Index gap : {0, 5}) check_against_windows<TestType>(4099, gap, 0, configure, run);
   check_against_windows<TestType>(1024, 64, 0, configure, run);
+  check_against_windows<TestType>(1153 / Index{sizeof(TestType)}, 1, 0, configure, run);
 }
 
 TEMPLATE_TEST_CASE("a streamed map of short rows and a bias gives the bits of its windows", "[large]", float,
@@ -198,10 +199,27 @@ TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]"
     for (const Index columns : {19, 37, 1031, 8192, 100003}) {
       check_against_windows<TestType>(columns, 3, 1 - axis, configure, from_x_to_y);
     }
+    // Without gaps, the ends of neighbouring rows are streamed together.
+    for (const Index columns : {300, 1000, 1031, 8250, 50257})
+      check_against_windows<TestType>(columns, 0, 1 - axis, configure, from_x_to_y);
     // Short rows, and blocks across rows, stream only if they are whole cache lines.
     for (const Index columns : {512, 65536})
       check_against_windows<TestType>(columns, 64, 1 - axis, configure, from_x_to_y);
   }
+}
+
+TEST_CASE("a large softmax of long rows gives the same bits in place, and on threads", "[large]") {
+  const Index columns = GENERATE(8250, 1 << 20);
+  const Index rows = large_bytes / columns / 4 + 2;
+  const Padded<float> x(rows, columns, 0);
+  const Padded<float> alone(rows, columns, 0);
+  const Padded<float> shared(rows, columns, 0);
+  oriel::softmax(Cpu(), x.view(), alone.view());
+  oriel::softmax(Cpu({.threads = 3}), x.view(), shared.view());
+  CHECK_FALSE(alone.has_the_bytes_of(x));
+  oriel::softmax(Cpu(), x.view(), x.view());
+  CHECK(alone.has_the_bytes_of(x));
+  CHECK(shared.has_the_bytes_of(x));
 }
 
 TEST_CASE("a large softmax of a fusion gives the bits of its windows, whether or not its rows stream", "[large]") {
@@ -212,7 +230,7 @@ TEST_CASE("a large softmax of a fusion gives the bits of its windows, whether or
   const auto run = [&](const auto& kernel, const auto& x, const auto& y, const oriel::Window& window) {
     kernel.run(halved(x), y, window);
   };
-  for (const Index columns : {21, 301, 1031}) check_against_windows<float>(columns, 0, 0, configure, run);
+  for (const Index columns : {21, 301, 1031, 8250, 100003}) check_against_windows<float>(columns, 0, 0, configure, run);
 }
 
 TEST_CASE("a streamed normalization gives the bits of its windows", "[large]") {

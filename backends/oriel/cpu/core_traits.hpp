@@ -26,9 +26,10 @@ struct CoreTraits {
   Index seam = 1024;
 
   // Maps and copies.
-  bool streams_alone = true;    ///< Whether a single core streams faster than it stores.
-  bool looks_ahead = true;      ///< Whether a loop that runs straight gains by prefetches. If not, they only compete.
-  bool strays_at_gaps = false;  ///< Whether the hardware's prefetches lose their way at each gap in main memory.
+  bool streams_alone = true;      ///< Whether a single core streams faster than it stores.
+  bool looks_ahead = true;        ///< Whether a loop that runs straight gains by prefetches. If not, they only compete.
+  bool strays_at_gaps = false;    ///< Whether the hardware's prefetches lose their way at each gap in main memory.
+  Index least_ragged_lines = 56;  ///< The cache lines of the shortest row that streams though it ends inside one.
   FarOrder far_order = FarOrder::turns;
   bool updates_in_order = false;  ///< Whether a far update of one operand by another loses by turns and long steps.
   /// From about 2 KiB, `memcpy` takes a string instruction. That is slower than a loop on Zen 4, and on Zen 3 up to
@@ -41,6 +42,8 @@ struct CoreTraits {
   Index longest_streamed_pipeline = std::numeric_limits<Index>::max();
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
   Index always_pipelined = std::numeric_limits<Index>::max();
+  /// With vectors narrower than a cache line, shorter rows of a softmax gain more by blocks than by a `Drain`.
+  Index shortest_narrow_drain = 0;
   bool crosses_short_rows = false;   ///< Whether `RowBlocks::crosses` pays on those, though `looks_ahead` does not.
   bool follows_short_lines = false;  ///< Whether the hardware keeps its way among lines that share pages.
 
@@ -93,10 +96,12 @@ inline constexpr CoreTraits zen4{.seam = 2048,
 inline constexpr CoreTraits zen5{.seam = 2048,
                                  .looks_ahead = false,
                                  .strays_at_gaps = true,
+                                 .least_ragged_lines = 18,
                                  .far_order = FarOrder::halves,
                                  .updates_in_order = true,
                                  .lost_rows = LostRows::streamed,
                                  .longest_streamed_pipeline = 2048,
+                                 .shortest_narrow_drain = 4096,
                                  .follows_short_lines = true,
                                  .walks_near = false,
                                  .walks_widely = true,

@@ -37,7 +37,7 @@ template <Index Unroll, class T, class Compute, class Alongside, class NextRow =
   constexpr auto size = static_cast<Index>(sizeof(T));
   // A long row starts with partial vectors, after which no store straddles two cache lines.
   const bool aligns = count >= 16 * lanes;
-  if (traffic == Traffic::streamed && !pays_to_stream(out, count * size)) traffic = Traffic::distant;
+  if (traffic == Traffic::streamed) traffic = begin_far_row(out, count * size);
   constexpr bool has_rows = !std::is_null_pointer_v<NextRow>;
   // Turns of several vectors would not repay their set-up.
   const bool is_short = has_rows && count < 7 * lanes && count != step;

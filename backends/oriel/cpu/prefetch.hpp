@@ -18,6 +18,14 @@ template <Index Bytes, int Level = 1>
   asm volatile("");
 }
 
+/// Says whether a row of a streamed output does stream. If its ends take ordinary stores, that line of a later row is
+/// prefetched, as it would lie without gaps.
+[[gnu::noinline]] inline Traffic begin_far_row(const void* row, Index bytes) {
+  if (!pays_to_stream(row, bytes)) return Traffic::distant;
+  if (bytes_to_boundary(row, cache_line) != 3 * bytes % cache_line) prefetch<1>(row, 3 * bytes);
+  return Traffic::streamed;
+}
+
 /// How many bytes ahead of its place a loop prefetches an operand. A distance of 0 fetches nothing new.
 struct Lead {
   Index outer;  ///< Into the second-level cache, which can wait for more lines at once than the first.

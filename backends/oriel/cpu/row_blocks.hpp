@@ -103,30 +103,46 @@ class RowBlocks {
 
   [[nodiscard]] bool drains() const {
     return streams() && !job_.across && job_.load == nullptr && job_.finish != nullptr &&
-           job_.keeping != Keeping::merging && last_stage() == 1 && length_ >= 8 * along_step &&
+           job_.keeping != Keeping::merging && last_stage() == 1 && length_ >= shortest_drained() &&
            operands_[0].column_step == 4 && operands_[1].column_step == 4;
   }
 
+  static Index shortest_drained() {
+    return larger_of(8 * along_step, Floats::vector_bytes < cache_line ? this_core().shortest_narrow_drain : 0);
+  }
+
   /// One row after another, but the last pass of each is part of the next one's second.
+  ///
+  /// An ordinary store to a row's end would wait for main memory, and hold up all later ones. So where rows have no
+  /// gaps, each tail and the next head are put together in a *joint* of whole cache lines, which is streamed too.
   [[gnu::noinline]] void run_draining() {
     const bool is_whole = job_.keeping == Keeping::scratch;
     const Tile kept = is_whole ? scratch() : waiting_row();
+    const auto finish_edge = [&](Index first, Index count, float* to) {
+      count_ = count;
+      if (count > 0) job_.finish(make_pass(kept.from(0, first), Tile::of(to, 0), settled(1)));
+    };
+    alignas(cache_line) Array<Array<float, along_step + cache_line / 4>, 2> joints;
+    Index held = 0;  // The floats of a tail in the next joint.
     rows_ = block_rows_ = 1;
     for (row_ = 0; row_ < patch_rows_; ++row_) {
+      float* const joint = joints[row_ & 1].data();
+      Index joined = 0;
       Drain drain;
       if (row_ > 0) {
         auto* output = operands_[0].row<float>(row_ - 1);
         const Index head = bytes_to_boundary(output, cache_line) / 4;
         drain = {kept.row<float>(0) + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
-        const auto finish_edge = [&](Index first, Index end) {
-          count_ = end - first;
-          if (count_ > 0) job_.finish(make_pass(kept.from(0, first), Tile::of(output + first, 0), settled(1)));
-        };
-        finish_edge(0, head);
-        finish_edge(head + drain.count, length_);
+        finish_edge(0, head, held != 0 ? joint + held : output);
+        joined = held != 0 ? held + head : 0;
+        const Index tail = length_ - head - drain.count;
+        held = operands_[0].runs_on(length_) && row_ + 1 < patch_rows_ ? tail : 0;
+        finish_edge(length_ - tail, tail, held != 0 ? joints[~row_ & 1].data() : drain.to + drain.count);
       }
       begin_piece(0);
       is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_in_output(drain);
+      // Sooner, these loads would wait for the stores that they span.
+      for (Index at = 0; at < joined; at += Floats::lanes) stream(drain.to - joined + at, cpu::load(joint + at));
     }
     --row_;
     is_whole ? finish(kept) : finish_in_output();

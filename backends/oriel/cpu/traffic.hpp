@@ -64,7 +64,7 @@ inline Index bytes_between(const void* from, const void* to) {
 /// ordinary stores, and the streaming ones behind them wait for it to be fetched.
 inline bool pays_to_stream(const void* row, Index bytes, Index pitch = 0) {
   const bool whole_lines = (bytes_to_boundary(row, cache_line) | bytes | pitch) % cache_line == 0;
-  return bytes >= (whole_lines ? 16 : 56) * cache_line;
+  return bytes >= (whole_lines ? 16 : this_core().least_ragged_lines) * cache_line;
 }
 
 /// Whether two places lie within a quarter of a page of the same offset in their pages. On AMD's cores a load waits for
