@@ -40,6 +40,8 @@ struct CoreTraits {
   LostRows lost_rows = LostRows::never;
   /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
   Index longest_streamed_pipeline = std::numeric_limits<Index>::max();
+  /// The same in the last-level cache, for all the rows that are in a pipeline together.
+  Index most_pipelined_floats = std::numeric_limits<Index>::max();
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
   Index always_pipelined = std::numeric_limits<Index>::max();
   /// With vectors narrower than a cache line, shorter rows of a softmax gain more by blocks than by a `Drain`.
@@ -101,6 +103,7 @@ inline constexpr CoreTraits zen5{.seam = 2048,
                                  .updates_in_order = true,
                                  .lost_rows = LostRows::streamed,
                                  .longest_streamed_pipeline = 2048,
+                                 .most_pipelined_floats = 6144,
                                  .shortest_narrow_drain = 4096,
                                  .follows_short_lines = true,
                                  .walks_near = false,

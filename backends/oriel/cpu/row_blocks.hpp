@@ -82,9 +82,13 @@ class RowBlocks {
 
   /// Shorter rows gain more by sharing their folds in a block.
   [[nodiscard]] bool pipelines() const {
-    const bool crowded = streams() && last_stage() > 0 && length_ > this_core().longest_streamed_pipeline;
     return direct_ && job_.keeping == Keeping::scratch && job_.store_rows == nullptr && reads_in_place() &&
-           length_ >= shortest_pipelined() && !crowded;
+           length_ >= shortest_pipelined() && !is_crowded();
+  }
+
+  [[nodiscard]] bool is_crowded() const {
+    if (streams()) return last_stage() > 0 && length_ > this_core().longest_streamed_pipeline;
+    return traffic_ != Traffic::cached && (last_stage() + 2) * length_ > this_core().most_pipelined_floats;
   }
 
   [[nodiscard]] Index shortest_pipelined() const {
