@@ -52,7 +52,7 @@ class PatchGather {
         if (row + 2 < own.rows_) prefetch_start(own.source(row + 2, 0), bytes);
         copy_bytes(to, from, bytes, traffic, lead, lead);
       } else {
-        copy_vectors(to, from, bytes);
+        copy_aligning(to, from, bytes);
       }
     }
   }
@@ -85,6 +85,15 @@ class PatchGather {
       write_unaligned(to, read_unaligned<Piece>(from));
       write_unaligned(to + bytes - Move, read_unaligned<Piece>(from + bytes - Move));
     }
+  }
+
+  /// For at least a vector. Only the first and the last store may straddle cache lines.
+  static void copy_aligning(std::byte* to, const std::byte* from, Index bytes) {
+    constexpr Index vector = Floats::vector_bytes;
+    const auto move = [&](Index at) { write_packet<vector>(to + at, read_packet<vector>(from + at)); };
+    move(0);
+    for (Index at = 1 + bytes_to_boundary(to + 1, vector); at + vector < bytes; at += vector) move(at);
+    move(bytes - vector);
   }
 
   /// The hardware cannot guess where a later row is, and needs some lines of it before it follows.
