@@ -18,6 +18,8 @@ enum class FarOrder : std::uint8_t {
 /// When the hardware's prefetches lose track of a norm's row, among so many that are in use at once.
 enum class LostRows : std::uint8_t { never, long_and_far, streamed };
 
+inline constexpr Index unlimited = std::numeric_limits<Index>::max();
+
 /// The defaults come from Intel's cores, and serve every core that has no entry below.
 struct CoreTraits {
   /// The least work that repays handing it to a distant core, in floats of the cheapest map: a few microseconds.
@@ -39,13 +41,16 @@ struct CoreTraits {
   // Rows.
   LostRows lost_rows = LostRows::never;
   /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
-  Index longest_streamed_pipeline = std::numeric_limits<Index>::max();
+  Index longest_streamed_pipeline = unlimited;
   /// The same in the last-level cache, for all the rows that are in a pipeline together.
-  Index most_pipelined_floats = std::numeric_limits<Index>::max();
+  Index most_pipelined_floats = unlimited;
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
-  Index always_pipelined = std::numeric_limits<Index>::max();
+  Index always_pipelined = unlimited;
   /// With vectors narrower than a cache line, shorter rows of a softmax gain more by blocks than by a `Drain`.
   Index shortest_narrow_drain = 0;
+  /// A longer row of a softmax would be pushed out of the second-level cache by prefetches of the next.
+  Index longest_fetched_row = 160 << 10;
+  Index longest_fetched_far_row = 160 << 10;  ///< The same from main memory, where that may be the smaller loss.
   bool crosses_short_rows = false;   ///< Whether `RowBlocks::crosses` pays on those, though `looks_ahead` does not.
   bool follows_short_lines = false;  ///< Whether the hardware keeps its way among lines that share pages.
 
@@ -77,6 +82,7 @@ inline constexpr CoreTraits zen3{.seam = 2048,
                                  .looks_ahead = false,
                                  .far_order = FarOrder::long_turns,
                                  .has_slow_memcpy = true,
+                                 .longest_fetched_row = 64 << 10,
                                  .crosses_short_rows = true,
                                  .walks_near = false,
                                  .needs_thin_layers = false};
@@ -89,6 +95,7 @@ inline constexpr CoreTraits zen4{.seam = 2048,
                                  .lost_rows = LostRows::long_and_far,
                                  .longest_streamed_pipeline = 1024,
                                  .always_pipelined = 128,
+                                 .longest_fetched_row = 64 << 10,
                                  .walks_near = false,
                                  .needs_thin_layers = false,
                                  .loses_transposed = true,
@@ -105,6 +112,8 @@ inline constexpr CoreTraits zen5{.seam = 2048,
                                  .longest_streamed_pipeline = 2048,
                                  .most_pipelined_floats = 6144,
                                  .shortest_narrow_drain = 4096,
+                                 .longest_fetched_row = 64 << 10,
+                                 .longest_fetched_far_row = unlimited,
                                  .follows_short_lines = true,
                                  .walks_near = false,
                                  .walks_widely = true,

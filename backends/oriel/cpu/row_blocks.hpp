@@ -277,12 +277,16 @@ class RowBlocks {
     }
     const bool runs_straight = direct_ && last_stage() == 0;
     if (traffic_ == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
-    // After a whole pass, the later pieces of a row are near already.
-    const bool more_pieces = first_ + piece_ < length_ && job_.keeping != Keeping::output;
+    // After a whole pass over a row, its later pieces are near already.
+    const bool has_read_row = job_.keeping == Keeping::output;
+    if (has_read_row &&
+        length_ > (streams() || job_.is_remote ? this_core().longest_fetched_far_row : this_core().longest_fetched_row))
+      return;
+    const bool more_pieces = first_ + piece_ < length_ && !has_read_row;
     if (job_.load_tensors > 0 && (more_pieces || row_ + 2 * block_rows_ <= patch_rows_)) {
       const auto next_of = [&](const Tile& input) {
         return to_fetch(more_pieces ? input.from(row_, first_ + piece_)
-                                    : input.from(row_ + block_rows_, job_.keeping == Keeping::output ? first_ : 0));
+                                    : input.from(row_ + block_rows_, has_read_row ? first_ : 0));
       };
       const Tile* inputs = &operands_[job_.outputs];
       pass.next_from = next_of(inputs[0]);
