@@ -2,7 +2,7 @@
 // type.
 #pragma once
 
-#include "oriel/cpu/rows_job.hpp"
+#include "oriel/cpu/row_drains.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -116,37 +116,16 @@ class RowBlocks {
   }
 
   /// One row after another, but the last pass of each is part of the next one's second.
-  ///
-  /// An ordinary store to a row's end would wait for main memory, and hold up all later ones. So where rows have no
-  /// gaps, each tail and the next head are put together in a *joint* of whole cache lines, which is streamed too.
   [[gnu::noinline]] void run_draining() {
     const bool is_whole = job_.keeping == Keeping::scratch;
     const Tile kept = is_whole ? scratch() : waiting_row();
-    const auto finish_edge = [&](Index first, Index count, float* to) {
-      count_ = count;
-      if (count > 0) job_.finish(make_pass(kept.from(0, first), Tile::of(to, 0), settled(1)));
-    };
-    alignas(cache_line) Array<Array<float, along_step + cache_line / 4>, 2> joints;
-    Index held = 0;  // The floats of a tail in the next joint.
+    RowDrains drains(job_, operands_[0], kept, patch_rows_ - 1, length_);
     rows_ = block_rows_ = 1;
     for (row_ = 0; row_ < patch_rows_; ++row_) {
-      float* const joint = joints[row_ & 1].data();
-      Index joined = 0;
-      Drain drain;
-      if (row_ > 0) {
-        auto* output = operands_[0].row<float>(row_ - 1);
-        const Index head = bytes_to_boundary(output, cache_line) / 4;
-        drain = {kept.row<float>(0) + head, output + head, (length_ - head) / along_step * along_step, *settled(1)};
-        finish_edge(0, head, held != 0 ? joint + held : output);
-        joined = held != 0 ? held + head : 0;
-        const Index tail = length_ - head - drain.count;
-        held = operands_[0].runs_on(length_) && row_ + 1 < patch_rows_ ? tail : 0;
-        finish_edge(length_ - tail, tail, held != 0 ? joints[~row_ & 1].data() : drain.to + drain.count);
-      }
+      const Drain drain = row_ > 0 ? drains.begin(row_ - 1, settled(1)) : Drain{};
       begin_piece(0);
       is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_in_output(drain);
-      // Sooner, these loads would wait for the stores that they span.
-      for (Index at = 0; at < joined; at += Floats::lanes) stream(drain.to - joined + at, cpu::load(joint + at));
+      drains.end();
     }
     --row_;
     is_whole ? finish(kept) : finish_in_output();
@@ -161,10 +140,7 @@ class RowBlocks {
       reduce_pieces(
           [&](float* totals) {
             const Tile kept = waiting_row().from(0, first_);
-            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals,
-                   drain.count == 0
-                       ? drain
-                       : Drain{drain.from + first_, drain.to + first_, drain.count - first_, drain.settled});
+            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals, drain.after(first_));
           },
           [&](float* totals, Index /*length*/, const float* others, Index /*other_length*/) {
             job_.passes->combine[stage](totals, others, rows_);
@@ -279,9 +255,7 @@ class RowBlocks {
     if (traffic_ == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
     // After a whole pass over a row, its later pieces are near already.
     const bool has_read_row = job_.keeping == Keeping::output;
-    if (has_read_row &&
-        length_ > (streams() || job_.is_remote ? this_core().longest_fetched_far_row : this_core().longest_fetched_row))
-      return;
+    if (has_read_row && length_ > longest_fetched()) return;
     const bool more_pieces = first_ + piece_ < length_ && !has_read_row;
     if (job_.load_tensors > 0 && (more_pieces || row_ + 2 * block_rows_ <= patch_rows_)) {
       const auto next_of = [&](const Tile& input) {
@@ -297,6 +271,10 @@ class RowBlocks {
     const bool stores_soon = job_.store != nullptr && traffic_ == Traffic::distant && job_.keeping == Keeping::scratch;
     if (stores_soon && (job_.across || job_.finish != nullptr))
       pass.next_to = to_fetch(operands_[0].from(row_, first_));
+  }
+
+  [[nodiscard]] Index longest_fetched() const {
+    return streams() || job_.is_remote ? this_core().longest_fetched_far_row : this_core().longest_fetched_row;
   }
 
   /// A block that is transposed on its way takes as much memory as in the scratch, and is prefetched in that order.
@@ -327,7 +305,7 @@ class RowBlocks {
   }
 
   [[nodiscard]] Pass make_pass(const Tile& from, const Tile& to, const float* before) const {
-    return {from, to, rows_, count_, job_.scalars, before, nullptr, false, false, false, {}, {}, {}};
+    return job_.pass(from, to, rows_, count_, before);
   }
 
   [[nodiscard]] StorePass make_store_pass(const Tile& values) {

@@ -15,6 +15,11 @@ struct Drain {
   float* to = nullptr;  ///< At a cache line.
   Index count = 0;      ///< A multiple of `along_step`.
   float settled = 0;
+
+  /// What is left after so many values.
+  [[nodiscard]] Drain after(Index done) const {
+    return done < count ? Drain{from + done, to + done, count - done, settled} : Drain{};
+  }
 };
 
 /// One pass over `rows` rows of `length`. Along the rows, each is a row of the tiles. Across them, each is a column, so

@@ -57,6 +57,11 @@ struct RowsJob {
 
   [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
 
+  /// One with no totals, streaming or prefetches yet.
+  [[nodiscard]] Pass pass(const Tile& from, const Tile& to, Index rows, Index length, const float* settled) const {
+    return {from, to, rows, length, scalars, settled, nullptr, false, false, false, {}, {}, {}};
+  }
+
   /// Stores the `values` of `count` rows from `first` on. The columns of `output` are the patch's rows.
   void put_totals(const Tile& output, Index first, float* values, Index count) const {
     if (kept_totals != nullptr) {
