@@ -100,6 +100,17 @@ TEMPLATE_TEST_CASE("a thin product of 16-bit factors is exact", "[gemm]", oriel:
   REQUIRE(out == expected);
 }
 
+TEST_CASE("a colour matrix is exact on pixels with and without gaps", "[gemm]") {
+  const Index channels = GENERATE(2, 3);
+  const Index results = GENERATE(2, 3, 4);
+  const Index gap = GENERATE(0, 1);
+  CAPTURE(channels, results, gap);
+  Matrix a(20011, channels, false, gap);
+  Matrix b(channels, results, false, 0);
+  Matrix out(20011, results, false, gap);
+  check_values_and_windows(a, b, out);
+}
+
 TEST_CASE("a long product with a shallow factor is exact in every layout, and has the same bits in windows", "[gemm]") {
   // B is transposed a panel at a time, or spared that. A column-major A is read where it lies, or spared its copy.
   const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{11, 3, 2101},

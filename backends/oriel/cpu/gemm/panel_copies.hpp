@@ -51,11 +51,25 @@ template <class T>
   copy_last_panel<T>(to + whole * depth, from.from(0, whole), depth, columns - whole);
 }
 
-/// The same for whole panels of floats that are adjacent along K. A call of `copy_tile` for each panel would take as
-/// long as a shallow one's copy.
+/// The same for whole panels of floats whose columns are pixels of `Depth` channels, with no gaps.
+template <Index Depth>
+void unweave_to_panels(float* to, const Tile& from, Index columns) {
+  for (Index column = 0; column < columns; column += panel_width) {
+    const Tile panel = Tile::of(to + column * Depth, panel_width);
+    Array<std::byte*, Depth> rows;
+#pragma GCC unroll 4
+    for (Index k = 0; k < Depth; ++k) rows[k] = panel.from(k, 0).at;
+    deinterleave<4, Depth>(rows.data(), from.from(0, column).at, panel_width, [](const std::byte*, auto) {});
+  }
+}
+
+/// The same for any whole panels of floats that are adjacent along K. A call of `copy_tile` for each panel would take
+/// as long as a shallow one's copy.
 [[gnu::flatten]] inline void transpose_to_panels(float* to, Tile from, Index depth, Index columns) {
   constexpr Index quad = 4;
   const Index pitch = from.column_step / 4;
+  if (depth == 2 && pitch == 2) return unweave_to_panels<2>(to, from, columns);
+  if (depth == 3 && pitch == 3) return unweave_to_panels<3>(to, from, columns);
   const auto* source = from.row<const float>(0);
   for (Index column = 0; column < columns; column += Floats::lanes, source += Floats::lanes * pitch) {
     float* const target = to + (column & -panel_width) * depth + (column & (panel_width - 1));
