@@ -33,6 +33,7 @@ struct CoreTraits {
   bool strays_at_gaps = false;    ///< Whether the hardware's prefetches lose their way at each gap in main memory.
   Index least_ragged_lines = 56;  ///< The cache lines of the shortest row that streams though it ends inside one.
   FarOrder far_order = FarOrder::turns;
+  Index most_turned_inputs = 0;   ///< Of a far map in place that takes that order.
   bool updates_in_order = false;  ///< Whether a far update of one operand by another loses by turns and long steps.
   /// From about 2 KiB, `memcpy` takes a string instruction. That is slower than a loop on Zen 4, and on Zen 3 up to
   /// thirty times as slow where the target lies just after the source's offset in a page.
@@ -74,8 +75,11 @@ inline constexpr CoreTraits common_core;
 inline constexpr CoreTraits skylake_server{.streams_alone = false};
 
 /// And later Xeons.
-inline constexpr CoreTraits sapphire_rapids{
-    .follows_columns = true, .wants_long_runs = true, .spreads_dots = true, .gains_by_halves = false};
+inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
+                                            .follows_columns = true,
+                                            .wants_long_runs = true,
+                                            .spreads_dots = true,
+                                            .gains_by_halves = false};
 
 /// And earlier ones.
 inline constexpr CoreTraits zen3{.seam = 2048,
@@ -107,6 +111,7 @@ inline constexpr CoreTraits zen5{.seam = 2048,
                                  .strays_at_gaps = true,
                                  .least_ragged_lines = 18,
                                  .far_order = FarOrder::halves,
+                                 .most_turned_inputs = 1,
                                  .updates_in_order = true,
                                  .lost_rows = LostRows::streamed,
                                  .longest_streamed_pipeline = 2048,

@@ -74,9 +74,9 @@ class MapPlan {
                                      2 * smaller_of(bytes_in(space, 1), bytes_in(space, 2)) >= remote_bytes;
     if (updates_from_memory && this_core().updates_in_order)
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
-    // A map in place does not stream, but it still gains by the halves of `Quarters`.
-    if (traffic == Traffic::distant && space.operand_count == 2 && output >= streamed_bytes &&
-        this_core().far_order == FarOrder::halves)
+    // A map in place does not stream, but it may still gain by the order of `Quarters`.
+    if (traffic == Traffic::distant && output >= streamed_bytes &&
+        space.operand_count - 1 <= this_core().most_turned_inputs)
       return Traffic::in_turns;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
     return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;
