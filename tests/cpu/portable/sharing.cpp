@@ -1,6 +1,7 @@
 // Into how many tasks a kernel divides its work. The conformance suite holds their results to those of one thread.
 #include <oriel/cpu.hpp>
 #include <oriel/oriel.hpp>
+#include <vector>
 
 #include "support/catch.hpp"
 
@@ -12,8 +13,9 @@ using oriel::Index;
 /// Runs tasks on the caller's thread, and notes how many the last job had.
 struct CountingExecutor {
   Index* tasks;
+  Index most = 4;
 
-  static Index threads() { return 4; }
+  [[nodiscard]] Index threads() const { return most; }
 
   void run(Index count, oriel::Task task) const {
     *tasks = count;
@@ -42,6 +44,21 @@ TEST_CASE("small or light work uses fewer threads", "[threads]") {
   CHECK(tasks_of({5 * least}, relu) == 4);
   CHECK(tasks_of({least - 1}, elu) == 1);
   CHECK(tasks_of({least}, elu) == 2);
+}
+
+TEST_CASE("a formula in place changes each element once, in any number of tasks", "[threads]") {
+  const auto tasks_for = [](Index count) {
+    Index tasks = 1;
+    std::vector<float> values(static_cast<std::size_t>(count), 2);
+    const auto x = oriel::wrap(values.data(), {count});
+    const auto scaled = [](auto value, auto scale) { return value * scale; };
+    oriel::evaluate(Cpu(CountingExecutor{&tasks, 8}), oriel::fuse(scaled, x, 2), x);
+    CHECK(values == std::vector(values.size(), 4.0F));
+    return tasks;
+  };
+  CHECK(tasks_for(10'000) == 1);
+  CHECK(tasks_for(100'000) == 2);
+  CHECK(tasks_for(400'000) >= 8);
 }
 
 TEST_CASE("threads take whole planes, unless each gets a long run of their rows", "[threads]") {
