@@ -28,7 +28,7 @@ class ExecutorWorkers final : public Workers {
  public:
   ExecutorWorkers(Index threads, E executor) : Workers(threads), executor_(std::move(executor)) {}
 
-  void run(Index count, Task task) override {
+  void run(Index count, Index /*work*/, Task task) override {
     // A forked child would wait for ever on threads that stayed in its parent.
     if (fork_watch_.forked()) {
       for (Index number = 0; number < count; ++number) task(number);

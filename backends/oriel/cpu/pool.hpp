@@ -7,9 +7,11 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <ctime>
 #include <memory>
 
 #include "oriel/core/validation.hpp"
+#include "oriel/cpu/bursts.hpp"
 #include "oriel/cpu/fork_watch.hpp"
 #include "oriel/cpu/workers.hpp"
 
@@ -47,11 +49,12 @@ class Pool final : public Workers {
     if (!fork_watch_.forked()) stop();
   }
 
-  void run(Index count, Task task) override {
+  void run(Index count, Index work, Task task) override {
     if (fork_watch_.forked() || busy_.exchange(true, std::memory_order_acquire)) {
       for (Index number = 0; number < count; ++number) task(number);
       return;
     }
+    const bool wakes = bursts_.begin_job(now()) || work >= waking_threads * work_per_thread();
     const Index seats = smaller_of(count, threads());
     unfinished_.store(count, std::memory_order_relaxed);
     for (Index i = 0, first = 0; i < seats; ++i) {
@@ -61,9 +64,10 @@ class Pool final : public Workers {
       seat.helps = count > seats;
       seat.unclaimed.store(seat.end - std::exchange(first, seat.end), std::memory_order_release);
     }
-    wake(seats);
+    if (wakes) wake(seats);
     Index done = 0;
-    for (Index i = 0; i < seats; ++i) done += work(seat_at(i));
+    for (Index i = 0; i < seats; ++i) done += run_offered(seat_at(i));
+    bursts_.end_job(now(), done, count);
     // The other threads take their tasks off the count, which leaves the caller's.
     for (Index spins = 0; unfinished_.load(std::memory_order_acquire) != done; ++spins) {
       spins < spins_before_sleep ? pause() : static_cast<void>(sched_yield());
@@ -75,6 +79,9 @@ class Pool final : public Workers {
   /// Some tens of microseconds: long enough to bridge the gap between two kernels, short enough to cost nothing when
   /// idle.
   static constexpr Index spins_before_sleep = 4096;
+
+  /// A job that is worth so many threads repays waking them, even by itself.
+  static constexpr Index waking_threads = 48;
 
   /// Some cores fetch cache lines in pairs.
   static constexpr std::size_t apart = 128;
@@ -92,6 +99,13 @@ class Pool final : public Workers {
 
   Seat& seat_at(Index number) { return seats_[static_cast<std::size_t>(number)]; }
 
+  /// In nanoseconds.
+  static std::int64_t now() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  }
+
   static void pause() {
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
@@ -102,7 +116,7 @@ class Pool final : public Workers {
 
   /// Runs the seat's tasks until none is left to claim, and says how many that were. A claimed task keeps its job open
   /// until it is taken off `unfinished_`, so only in between is it safe to read the rest of a seat.
-  static Index work(Seat& seat) {
+  static Index run_offered(Seat& seat) {
     Index done = 0;
     for (Index left = seat.unclaimed.load(std::memory_order_relaxed); left > 0;) {
       if (!seat.unclaimed.compare_exchange_weak(left, left - 1, std::memory_order_acquire, std::memory_order_relaxed))
@@ -119,9 +133,9 @@ class Pool final : public Workers {
     // Threads wake at different times, so after a sleep the first ones take what the last have left.
     bool has_slept = false;
     for (Index spins = 0; !stopping_.load(std::memory_order_relaxed);) {
-      if (Index done = work(seat); done != 0) {
+      if (Index done = run_offered(seat); done != 0) {
         const bool helps = std::exchange(has_slept, false) || seat.helps;
-        for (Index i = 1; helps && i < threads(); ++i) done += work(seat_at((own + i) % threads()));
+        for (Index i = 1; helps && i < threads(); ++i) done += run_offered(seat_at((own + i) % threads()));
         unfinished_.fetch_sub(done, std::memory_order_release);
         spins = 0;
       } else if (++spins < spins_before_sleep) {
@@ -166,6 +180,7 @@ class Pool final : public Workers {
   alignas(apart) std::atomic<Index> unfinished_{0};
   alignas(apart) std::atomic<bool> busy_{false};
   std::atomic<int> sleepers_{0};
+  Bursts bursts_;  // Only for the caller that made the pool busy.
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

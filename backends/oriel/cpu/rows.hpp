@@ -239,12 +239,13 @@ class RowsPlan {
     const bool keeps_up = traffic == Traffic::distant || !this_core().looks_ahead;
     job.traffic = job.store == nullptr && keeps_up ? Traffic::cached : traffic;
     const Tiling tiling(space, addresses, Tiling::whole_row_axis(space));
-    if (Reduces && job.keeping == Keeping::merging && workers_.get() != nullptr) {
-      const SplitReduction split(job, space, workers_.get(),
+    const Index work = workers_.get() != nullptr ? job.work_in(space) : 0;
+    if (Reduces && job.keeping == Keeping::merging && work != 0) {
+      const SplitReduction split(job, space, workers_.get(), work,
                                  job.across ? ColumnStrips::piece_lines : RowBlocks::piece_of_long_rows(job));
-      if (split.gains()) return split.run(runner, tiling);
+      if (split.gains(tiling)) return split.run(runner, tiling);
     }
-    tiling.visit(workers_.get(), job.work_in(space), true, [&](const Patch& patch) { runner(job, tiling, patch); });
+    tiling.visit(workers_.get(), work, true, [&](const Patch& patch) { runner(job, tiling, patch); });
   }
 
   SharedWorkers workers_;

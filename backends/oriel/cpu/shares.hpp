@@ -27,18 +27,17 @@ struct Shares {
   Index count;
   Index unit;
   Index tasks;
+  Index load;  ///< The busiest thread takes as long as for so many of them.
 };
 
 /// The elements of a run that is long enough for main memory, and to make up for a seam.
 inline constexpr Index long_run = 4096;
 
-/// A task that has only some `rows` of those that lie side by side takes as long as if it had this many. It leaves
-/// lanes idle, and reads cache lines that the others do.
-constexpr Index crosswise_load(Index rows) { return rows + 48; }
-
 /// For whole rows that lie side by side. A plane is cut only where that is faster than handing out whole planes.
 inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) {
   constexpr Index least_rows = 32;
+  // A task that has only some of a plane's rows leaves lanes idle, and reads cache lines that the others do.
+  constexpr Index lost_rows = 48;
   const Index rows = lines.space.extents[lines.row_axis];
   const Index planes = lines.count / rows;
   const Index tasks =
@@ -46,9 +45,10 @@ inline Shares crosswise_shares(const Lines& lines, Index threads, Index wanted) 
   const Index each = lines.count / smaller_of(tasks, threads);
   const bool contests_output = lines.is_crosswise(0) && lines.space.count() < streamed_bytes / 4;
   // A seam beside a short run costs less, since the cores then prefetch less far.
-  const Index load = contests_output ? each + smaller_of(this_core().seam, 6 * each) : crosswise_load(each);
-  if (load >= rows * divide_up(planes, threads)) return {false, lines.count, rows, smaller_of(wanted, planes)};
-  return {false, lines.count, lines.count / tasks >= 8 * cache_line ? cache_line : cache_line / 4, tasks};
+  const Index load = each + (contests_output ? smaller_of(this_core().seam, 6 * each) : lost_rows);
+  const Index load_of_planes = rows * divide_up(planes, threads);
+  if (load >= load_of_planes) return {false, lines.count, rows, smaller_of(wanted, planes), load_of_planes};
+  return {false, lines.count, lines.count / tasks >= 8 * cache_line ? cache_line : cache_line / 4, tasks, load};
 }
 
 /// For `work` that is worth several threads.
@@ -63,9 +63,10 @@ inline Shares shares_of(const Lines& lines, const Workers& workers, Index work) 
   const bool has_long_runs = columns / threads >= 2 * this_core().seam;
   const bool has_few_lines = lines.count < (crosswise ? 32 : 8) * threads || (crosswise && has_long_runs);
   if (!lines.stay_whole && columns > lines.count && has_few_lines)
-    return {true, columns, cache_line, smaller_of(wanted, divide_up(columns, cache_line))};
+    return {true, columns, cache_line, smaller_of(wanted, divide_up(columns, cache_line)), divide_up(columns, threads)};
   const Index tasks = smaller_of(crosswise && lines.count < 2 * cache_line * wanted ? threads : wanted, lines.count);
-  return {false, lines.count, lines.count >= 8 * cache_line * tasks ? cache_line : 1, tasks};
+  return {false, lines.count, lines.count >= 8 * cache_line * tasks ? cache_line : 1, tasks,
+          divide_up(lines.count, threads)};
 }
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

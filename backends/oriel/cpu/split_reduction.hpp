@@ -10,31 +10,26 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 class SplitReduction {
  public:
   /// For a job that only reduces, in pieces of `piece` elements. With one stage, to merge totals is to combine them.
-  SplitReduction(const RowsJob& job, const Space& space, Workers* workers, Index piece)
+  SplitReduction(const RowsJob& job, const Space& space, Workers* workers, Index work, Index piece)
       : job_(job),
         space_(space),
         workers_(workers),
-        threads_(threads_for(workers, job.work_in(space) / space.count(2))),
+        work_(work),
+        threads_(threads_for(workers, work / space.count(2))),
         rows_(space.inner_extent(1)),
         length_(space.inner_extent()),
         pitch_(round_up(rows_, Floats::lanes)),
         span_(piece) {
-    if (2 * pitch_ > total_floats || length_ <= piece || length_ > piece * RowBlocks::most_paired_pieces) threads_ = 1;
-    if (threads_ == 1) return;
+    if (threads_ == 1 || 2 * pitch_ > total_floats || length_ > piece * RowBlocks::most_paired_pieces) return;
     const Index most_spans = smaller_of(total_floats / pitch_, 16 * threads_);
     while (divide_up(length_, span_) > most_spans) span_ *= 2;
     spans_ = divide_up(length_, span_);
   }
 
   /// Whether the busiest thread has less to do than if each took some of the rows.
-  [[nodiscard]] bool gains() const {
-    if (threads_ == 1) return false;
-    const Index planes = space_.count(2);
-    const Index threads = threads_for(workers_, job_.work_in(space_));
-    const Index each = divide_up(planes * rows_, threads);
-    const bool is_crosswise = job_.across || job_.long_block_rows > 1;
-    const Index rows = is_crosswise ? smaller_of(crosswise_load(each), divide_up(planes, threads) * rows_) : each;
-    return planes * divide_up(spans_, threads_) * span_ * rows_ < length_ * rows;
+  [[nodiscard]] bool gains(const Tiling& tiling) const {
+    return spans_ > 1 && space_.count(2) * divide_up(spans_, threads_) * span_ * rows_ <
+                             length_ * tiling.shares(*workers_, work_, true).load;
   }
 
   /// One plane after another.
@@ -53,7 +48,7 @@ class SplitReduction {
       for (Index row = 0; row < rows; row += Floats::lanes) store(to + row, load(from + row));
     };
     const Index tasks = smaller_of(threads_, spans_);
-    run_tasks(workers_, tasks, [&](Index task) {
+    run_tasks(workers_, tasks, work_, [&](Index task) {
       RowsJob part = job_;
       part.passes = &unsettled;
       for (Index span = boundary(spans_, 1, task, tasks); span < boundary(spans_, 1, task + 1, tasks); ++span) {
@@ -75,7 +70,8 @@ class SplitReduction {
   const RowsJob& job_;
   const Space& space_;
   Workers* workers_;
-  Index threads_;
+  Index work_;
+  Index threads_;  // For one plane.
   Index rows_;
   Index length_;
   Index pitch_;  // From one span's totals to the next one's.

@@ -77,11 +77,12 @@ class StencilPlan {
     const Index outer_axes = across || part.reach_count == 1 ? free_axis : free_axis + 1;
     const Index planes = space.count(space.rank - outer_axes);
     // With few planes, the threads also share each one, cut along an axis of the block.
-    const Index threads = threads_for(workers_.get(), 4 * space.count());
+    const Index work = 4 * space.count();
+    const Index threads = threads_for(workers_.get(), work);
     const Index cut = axis_to_cut(space, roles, threads);
     const Index slices = planes >= 4 * threads ? 1 : smaller_of(threads, space.extents[roles[cut]]);
     const Index tasks = smaller_of(threads, planes * slices);
-    run_tasks(workers_.get(), tasks, [&](Index task) {
+    run_tasks(workers_.get(), tasks, work, [&](Index task) {
       for (Index unit = boundary(planes * slices, 1, task, tasks); unit < boundary(planes * slices, 1, task + 1, tasks);
            ++unit) {
         StencilBlocks::Job slice = job;

@@ -81,6 +81,11 @@ class Tiling {
     share_out(workers, work, whole_rows, Visitor(&visit));
   }
 
+  /// How `visit` divides work that is worth several threads.
+  [[nodiscard]] Shares shares(const Workers& workers, Index work, bool whole_rows) const {
+    return shares_of({space_, row_axis_, line_count(), whole_rows}, workers, work);
+  }
+
  private:
   using Visitor = Callback<const Patch&>;
 
@@ -128,6 +133,8 @@ class Tiling {
   /// The innermost axis that numbers lines.
   [[nodiscard]] Index last_line_axis() const { return layers_ > 1 ? row_axis_ : space_.rank - 2; }
 
+  [[nodiscard]] Index line_count() const { return space_.count(space_.rank - 1 - last_line_axis()); }
+
   /// Moves to the next index of the axes from `first` to `last`, other than the rows'. After the end comes the start.
   void advance(PerAxis& index, Index first, Index last) const {
     for (Index axis = last; axis >= first; --axis) {
@@ -138,16 +145,16 @@ class Tiling {
   }
 
   [[gnu::noinline]] void share_out(Workers* workers, Index work, bool whole_rows, Visitor visit) const {
-    const Index lines = space_.count(space_.rank - 1 - last_line_axis());
+    const Index lines = line_count();
     const Index columns = space_.inner_extent();
     if (threads_for(workers, work) == 1) return visit_lines(0, lines, 0, columns, visit);
-    const Shares shares = shares_of({space_, row_axis_, lines, whole_rows}, *workers, work);
+    const Shares cut = shares(*workers, work, whole_rows);
     const auto run_task = [&](Index task) {
-      const Index begin = boundary(shares.count, shares.unit, task, shares.tasks);
-      const Index end = boundary(shares.count, shares.unit, task + 1, shares.tasks);
-      shares.cuts_rows ? visit_lines(0, lines, begin, end, visit) : visit_lines(begin, end, 0, columns, visit);
+      const Index begin = boundary(cut.count, cut.unit, task, cut.tasks);
+      const Index end = boundary(cut.count, cut.unit, task + 1, cut.tasks);
+      cut.cuts_rows ? visit_lines(0, lines, begin, end, visit) : visit_lines(begin, end, 0, columns, visit);
     };
-    run_tasks(workers, shares.tasks, run_task);
+    run_tasks(workers, cut.tasks, work, run_task);
   }
 
   /// Lines are the rows of all planes, numbered through.

@@ -43,8 +43,8 @@ class Workers {
   [[nodiscard]] Index work_per_thread() const { return work_per_thread_; }
 
   /// Runs `task(0)` to `task(count - 1)` and returns when all are done. They may all run on the calling thread, one
-  /// after another, so no task may wait for another.
-  virtual void run(Index count, Task task) = 0;
+  /// after another, so no task may wait for another. `work` is that of them all.
+  virtual void run(Index count, Index work, Task task) = 0;
 
  protected:
   explicit Workers(Index threads) : threads_(threads) {}
@@ -92,9 +92,9 @@ inline Index tasks_for(const Workers& workers, Index threads, Index work, Index 
 
 /// Runs `body(0)` to `body(count - 1)`, on the calling thread alone if `count` is 1.
 template <class Body>
-void run_tasks(Workers* workers, Index count, const Body& body) {
+void run_tasks(Workers* workers, Index count, Index work, const Body& body) {
   if (count == 1) return body(0);
-  workers->run(count, Task(&body));
+  workers->run(count, work, Task(&body));
 }
 
 /// Where part `part` of `parts` even parts of `count` begins, at a multiple of `unit`.

@@ -84,7 +84,7 @@ TEST_CASE("a pool's tasks run at the same time, and may use the device themselve
   std::atomic<int> right = 0;
   // Long enough for the threads to fall asleep, so that this also shows that they wake.
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  oriel::detail::cpu::run_tasks(workers_of(pool).get(), 4, [&](Index task) {
+  oriel::detail::cpu::run_tasks(workers_of(pool).get(), 4, Index{1} << 30, [&](Index task) {
     for (++arrived; arrived < 4;) std::this_thread::yield();
     right += multiplies(pool, static_cast<float>(task)) ? 1 : 0;
   });
@@ -95,9 +95,19 @@ TEST_CASE("a pool runs each task of each job once", "[threads]") {
   const Cpu pool({.threads = 3});
   std::vector<int> runs(7);
   for (int job = 0; job < 6000; ++job) {
-    oriel::detail::cpu::run_tasks(workers_of(pool).get(), 2 + job % 6, [&](Index task) { ++runs[task]; });
+    oriel::detail::cpu::run_tasks(workers_of(pool).get(), 2 + job % 6, 1, [&](Index task) { ++runs[task]; });
   }
   CHECK(runs == std::vector{6000, 6000, 5000, 4000, 3000, 2000, 1000});
+}
+
+TEST_CASE("a pool's tasks all run if its threads sleep on", "[threads]") {
+  const Cpu pool({.threads = 3});
+  std::vector<int> runs(5);
+  for (int job = 0; job < 10; ++job) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    oriel::detail::cpu::run_tasks(workers_of(pool).get(), 5, 1, [&](Index task) { ++runs[task]; });
+  }
+  CHECK(runs == std::vector(5, 10));
 }
 
 TEST_CASE("four threads share one device, and one kernel", "[threads]") {

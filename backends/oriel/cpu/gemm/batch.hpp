@@ -43,7 +43,7 @@ class GemmBatch {
     const Index wanted = tasks_for(*workers, threads, work, /*least=*/512);
     const Index groups = batches_ >= 4 * wanted ? wanted : common_divisor(batches_, wanted);
     const Grid grid = best_grid(wanted / groups);
-    run_tasks(workers, groups * grid.down * grid.across, [&](Index task) {
+    run_tasks(workers, groups * grid.down * grid.across, work, [&](Index task) {
       const Index across = task % grid.across;
       const Index down = task / grid.across % grid.down;
       const Index group = task / grid.across / grid.down;
@@ -76,14 +76,14 @@ class GemmBatch {
     const Index panels = divide_up(columns_, panel_width);
     // Where a cut crosses the output's cache lines, two cores hand each of those to and fro. That is worth so many
     // sums.
-    const Index seam = 160 * Floats::lanes / (job_.depth + 1);
+    const Index contested = 160 * Floats::lanes / (job_.depth + 1);
     const bool turned = job_.method.transposed;
     Grid best{1, 1};
     Index least = 0;
     for (Index down = 1; down <= smaller_of(parts, strips); ++down) {
       const Index across = smaller_of(parts / down, panels);
-      const Index height = divide_up(strips, down) * geometry.rows + (turned && down > 1 ? seam : 0);
-      const Index width = divide_up(panels, across) * panel_width + (!turned && across > 1 ? seam : 0);
+      const Index height = divide_up(strips, down) * geometry.rows + (turned && down > 1 ? contested : 0);
+      const Index width = divide_up(panels, across) * panel_width + (!turned && across > 1 ? contested : 0);
       const Index cost = (height + 2 * Floats::lanes) * (width + Floats::lanes);
       if (down > 1 && cost >= least) continue;
       best = {down, across};
