@@ -44,6 +44,16 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   });
 }
 
+/// The same for at least one vector. Only the first and the last store may straddle cache lines.
+[[gnu::always_inline]] inline void copy_aligning(std::byte* to, const std::byte* from, Index bytes) {
+  constexpr Index vector = Floats::vector_bytes;
+  const auto move = [&](Index at) { write_packet<vector>(to + at, read_packet<vector>(from + at)); };
+  move(0);
+#pragma GCC unroll 2
+  for (Index at = 1 + bytes_to_boundary(to + 1, vector); at + vector < bytes; at += vector) move(at);
+  move(bytes - vector);
+}
+
 /// Copies rows of adjacent bytes. Short ones take two overlapping moves each, which is cheaper than a call.
 template <Index Move = 32>
 void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
@@ -56,9 +66,7 @@ void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
   for (const Index to_step = to.row_step, from_step = from.row_step; rows > 0;
        --rows, target += to_step, source += from_step) {
     if (loops) {
-      const Index head = bytes_to_boundary(target, cache_line);
-      std::memcpy(target, source, cache_line);
-      copy_vectors(target + head, source + head, bytes - head);
+      copy_aligning(target, source, bytes);
     } else if (Move == 32 && bytes > 2 * Move) {
       std::memcpy(target, source, static_cast<std::size_t>(bytes));
     } else {

@@ -81,56 +81,50 @@ inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
                                             .spreads_dots = true,
                                             .gains_by_halves = false};
 
-/// And earlier ones.
-inline constexpr CoreTraits zen3{.seam = 2048,
-                                 .looks_ahead = false,
-                                 .far_order = FarOrder::long_turns,
-                                 .has_slow_memcpy = true,
-                                 .longest_fetched_row = 64 << 10,
-                                 .crosses_short_rows = true,
-                                 .walks_near = false,
-                                 .needs_thin_layers = false};
+/// What all of AMD's cores have in common.
+constexpr CoreTraits as_zen(CoreTraits traits) {
+  traits.seam = 2048;
+  traits.looks_ahead = false;
+  traits.longest_fetched_row = 64 << 10;
+  traits.walks_near = false;
+  traits.needs_thin_layers = false;
+  return traits;
+}
 
-inline constexpr CoreTraits zen4{.seam = 2048,
-                                 .looks_ahead = false,
-                                 .far_order = FarOrder::long_turns,
-                                 .updates_in_order = true,
-                                 .has_slow_memcpy = true,
-                                 .lost_rows = LostRows::long_and_far,
-                                 .longest_streamed_pipeline = 1024,
-                                 .always_pipelined = 128,
-                                 .longest_fetched_row = 64 << 10,
-                                 .walks_near = false,
-                                 .needs_thin_layers = false,
-                                 .loses_transposed = true,
-                                 .stores_quickly = true};
+/// And earlier ones.
+inline constexpr CoreTraits zen3 =
+    as_zen({.far_order = FarOrder::long_turns, .has_slow_memcpy = true, .crosses_short_rows = true});
+
+inline constexpr CoreTraits zen4 = as_zen({.far_order = FarOrder::long_turns,
+                                           .updates_in_order = true,
+                                           .has_slow_memcpy = true,
+                                           .lost_rows = LostRows::long_and_far,
+                                           .longest_streamed_pipeline = 1024,
+                                           .always_pipelined = 128,
+                                           .loses_transposed = true,
+                                           .stores_quickly = true});
 
 /// And later ones.
-inline constexpr CoreTraits zen5{.seam = 2048,
-                                 .looks_ahead = false,
-                                 .strays_at_gaps = true,
-                                 .least_ragged_lines = 18,
-                                 .far_order = FarOrder::halves,
-                                 .most_turned_inputs = 1,
-                                 .updates_in_order = true,
-                                 .lost_rows = LostRows::streamed,
-                                 .longest_streamed_pipeline = 2048,
-                                 .most_pipelined_floats = 6144,
-                                 .shortest_narrow_drain = 4096,
-                                 .longest_fetched_row = 64 << 10,
-                                 .longest_fetched_far_row = unlimited,
-                                 .follows_short_lines = true,
-                                 .walks_near = false,
-                                 .walks_widely = true,
-                                 .needs_thin_layers = false,
-                                 .rereads_panels = true,
-                                 .follows_columns = true,
-                                 .loses_transposed = true,
-                                 .loses_short_rows = true,
-                                 .wants_long_runs = true,
-                                 .spreads_dots = true,
-                                 .stores_quickly = true,
-                                 .gains_by_halves = false};
+inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
+                                           .least_ragged_lines = 18,
+                                           .far_order = FarOrder::halves,
+                                           .most_turned_inputs = 1,
+                                           .updates_in_order = true,
+                                           .lost_rows = LostRows::streamed,
+                                           .longest_streamed_pipeline = 2048,
+                                           .most_pipelined_floats = 6144,
+                                           .shortest_narrow_drain = 4096,
+                                           .longest_fetched_far_row = unlimited,
+                                           .follows_short_lines = true,
+                                           .walks_widely = true,
+                                           .rereads_panels = true,
+                                           .follows_columns = true,
+                                           .loses_transposed = true,
+                                           .loses_short_rows = true,
+                                           .wants_long_runs = true,
+                                           .spreads_dots = true,
+                                           .stores_quickly = true,
+                                           .gains_by_halves = false});
 
 /// Lets a test take another core's ways. It must not change while a kernel runs.
 inline const CoreTraits* assumed_core = nullptr;

@@ -87,15 +87,6 @@ class PatchGather {
     }
   }
 
-  /// For at least a vector. Only the first and the last store may straddle cache lines.
-  static void copy_aligning(std::byte* to, const std::byte* from, Index bytes) {
-    constexpr Index vector = Floats::vector_bytes;
-    const auto move = [&](Index at) { write_packet<vector>(to + at, read_packet<vector>(from + at)); };
-    move(0);
-    for (Index at = 1 + bytes_to_boundary(to + 1, vector); at + vector < bytes; at += vector) move(at);
-    move(bytes - vector);
-  }
-
   /// The hardware cannot guess where a later row is, and needs some lines of it before it follows.
   static void prefetch_start(const std::byte* row, Index bytes) {
     if (row == nullptr) return;

@@ -75,11 +75,12 @@ class MapPlan {
     if (updates_from_memory && this_core().updates_in_order)
       return light && Floats::lanes * size_of(space.operands[0].type) == cache_line ? Traffic::singly : traffic;
     // A map in place does not stream, but it may still gain by the order of `Quarters`.
-    if (traffic == Traffic::distant && output >= streamed_bytes &&
-        space.operand_count - 1 <= this_core().most_turned_inputs)
+    const Index tensors = space.operand_count - 1;
+    if (traffic == Traffic::distant && output >= streamed_bytes && tensors > 0 &&
+        tensors <= this_core().most_turned_inputs)
       return Traffic::in_turns;
     // With more than two inputs, taking turns makes too many places for the hardware to follow.
-    return output >= streamed_bytes / 2 && space.operand_count <= 3 ? in_turns_where_it_pays(traffic) : traffic;
+    return output >= streamed_bytes / 2 && tensors <= 2 ? in_turns_where_it_pays(traffic) : traffic;
   }
 
   [[gnu::noinline]] void run_tiles(const Space& space, const Address* addresses, const Mapper& mapper,

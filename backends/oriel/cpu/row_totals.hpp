@@ -33,11 +33,7 @@ class RowTotals {
     const Tile values = job_.load == nullptr
                             ? operands_[1].from(first, 0)
                             : job_.staged(&operands_[1], first, 0, count, length_, Tile::of(stage_.data(), length_));
-    Pass pass{};
-    pass.from = pass.to = values;
-    pass.rows = count;
-    pass.length = length_;
-    pass.scalars = job_.scalars;
+    Pass pass = job_.pass(values, values, count, length_, nullptr);
     pass.totals = totals;
     if (job_.load == nullptr && job_.traffic != Traffic::cached && count >= 2 * Floats::lanes)
       pass.next_from = values.from(Floats::lanes, 0);

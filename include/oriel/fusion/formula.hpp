@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "oriel/core/array.hpp"
+#include "oriel/math/weight.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail {
 
@@ -76,15 +77,7 @@ struct Call {
   }();
 };
 
-/// How much arithmetic a function does: an instruction or two, or about an exponential's worth. It tells a back end by
-/// a member `weight`.
-enum class Weight : std::uint8_t { unknown, light, heavy };
-
-template <class F>
-inline constexpr Weight weight_of = Weight::unknown;
-
 template <class Function, class... Arguments>
-requires std::same_as<decltype(Function::weight), const Weight>
-inline constexpr Weight weight_of<Call<Function, Arguments...>> = Function::weight;
+inline constexpr Weight weight_of<Call<Function, Arguments...>> = weight_of<Function>;
 
 }  // namespace oriel::inline ORIEL_ISA::detail

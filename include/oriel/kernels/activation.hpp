@@ -14,10 +14,7 @@ namespace detail {
 
 template <class A>
 struct Activate {
-  static constexpr Weight weight = OneOf<A, act::Elu, act::Softplus, act::Logistic, act::Tanh, AtDefaults<act::Tanh>,
-                                         act::Swish, AtDefaults<act::Swish>, act::Gelu, act::GeluTanh>
-                                       ? Weight::heavy
-                                       : Weight::unknown;
+  static constexpr Weight weight = weight_of<A>;
 
   template <class V, class... Parameters>
   V operator()(const V& x, const Parameters&... parameters) const {

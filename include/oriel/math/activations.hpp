@@ -3,6 +3,7 @@
 
 #include "oriel/math/activation_function.hpp"
 #include "oriel/math/exponential.hpp"
+#include "oriel/math/weight.hpp"
 
 namespace oriel::inline ORIEL_ISA {
 
@@ -129,6 +130,7 @@ struct LeakyRelu {
 
 /// `x` from 0 up, else `alpha (e^x - 1)`.
 struct Elu {
+  static constexpr auto weight = detail::Weight::heavy;
   float alpha = 1.0F;
 
   template <Value V>
@@ -140,6 +142,8 @@ struct Elu {
 
 /// `ln(1 + e^x)`.
 struct Softplus {
+  static constexpr auto weight = detail::Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     if constexpr (requires { V::softplus(x); }) {
@@ -159,6 +163,8 @@ struct Softplus {
 
 /// `1 / (1 + e^-x)`.
 struct Logistic {
+  static constexpr auto weight = detail::Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     const detail::Ratio<V> e = detail::decay(detail::clamp(x, -88.5F, detail::exp_saturates), 2);
@@ -169,6 +175,7 @@ struct Logistic {
 
 /// `a tanh(b x)`.
 struct Tanh {
+  static constexpr auto weight = detail::Weight::heavy;
   float a = 1.0F;
   float b = 1.0F;
 
@@ -186,6 +193,7 @@ struct Tanh {
 
 /// `x / (1 + e^(-beta x))`.
 struct Swish {
+  static constexpr auto weight = detail::Weight::heavy;
   float beta = 1.0F;
 
   template <Value V>
@@ -210,6 +218,8 @@ struct HardSwish {
 
 /// `x (1 + erf(x / sqrt 2)) / 2`. Its error may instead be up to 1e-6.
 struct Gelu {
+  static constexpr auto weight = detail::Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     return detail::gelu<2>(x, detail::coefficients::gelu);
@@ -219,6 +229,8 @@ struct Gelu {
 
 /// `x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2`. Its error may instead be up to 1e-6.
 struct GeluTanh {
+  static constexpr auto weight = detail::Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     return detail::gelu<3>(x, detail::coefficients::gelu_tanh);
@@ -236,6 +248,8 @@ struct AtDefaults {};
 
 template <>
 struct AtDefaults<act::Tanh> {
+  static constexpr auto weight = Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     return math::tanh(x);
@@ -244,6 +258,8 @@ struct AtDefaults<act::Tanh> {
 
 template <>
 struct AtDefaults<act::Swish> {
+  static constexpr auto weight = Weight::heavy;
+
   template <Value V>
   static V apply(V x) {
     // The divisor is infinite at this bound, which spares the mask.
