@@ -75,6 +75,10 @@ class Pool final : public Workers {
     busy_.store(false, std::memory_order_release);
   }
 
+  [[nodiscard]] bool is_asleep(Index threads) const override {
+    return seats_[static_cast<std::size_t>(threads - 1)].asleep.load(std::memory_order_relaxed) != 0;
+  }
+
  private:
   /// Some tens of microseconds: long enough to bridge the gap between two kernels, short enough to cost nothing when
   /// idle.

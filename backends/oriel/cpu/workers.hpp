@@ -46,6 +46,9 @@ class Workers {
   /// after another, so no task may wait for another. `work` is that of them all.
   virtual void run(Index count, Index work, Task task) = 0;
 
+  /// Whether the last of so many threads would start late.
+  [[nodiscard]] virtual bool is_asleep(Index /*threads*/) const { return false; }
+
  protected:
   explicit Workers(Index threads) : threads_(threads) {}
 
@@ -85,8 +88,9 @@ inline Index threads_for(const Workers* workers, Index work) {
 }
 
 /// Several tasks for each of the `threads` even out one that starts late or runs slowly. So that none is slow for being
-/// small, each gets at least `least` times the work that is worth a thread.
+/// small, each gets at least `least` times the work that is worth a thread, or an eighth of that if one must wake.
 inline Index tasks_for(const Workers& workers, Index threads, Index work, Index least) {
+  if (workers.is_asleep(threads)) least /= 8;
   return threads * larger_of(smaller_of(work / least / threads / workers.work_per_thread(), 4), 1);
 }
 
