@@ -49,7 +49,6 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   constexpr Index vector = Floats::vector_bytes;
   const auto move = [&](Index at) { write_packet<vector>(to + at, read_packet<vector>(from + at)); };
   move(0);
-#pragma GCC unroll 2
   for (Index at = 1 + bytes_to_boundary(to + 1, vector); at + vector < bytes; at += vector) move(at);
   move(bytes - vector);
 }

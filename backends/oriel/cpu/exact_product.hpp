@@ -131,9 +131,14 @@ template <class Lane, class Out, class A, class B, class Finish>
       continue;
     }
     const std::size_t end = tail != 0 ? whole - step : whole;
-    for (std::size_t i = 0; i < end; i += step) {
-      fetch(i);
-      multiply(out + i, a + i, b + i, streams);
+    if (one_size && !streams && leads == nullptr) {
+      // With no tests in the loop, the core runs further ahead of its loads.
+      for (std::size_t i = 0; i < end; i += step) multiply(out + i, a + i, b + i, false);
+    } else {
+      for (std::size_t i = 0; i < end; i += step) {
+        fetch(i);
+        multiply(out + i, a + i, b + i, streams);
+      }
     }
     if (tail == 0) continue;
     // A last vector moves back over the one before it. It is computed first, since `out` may be an input.

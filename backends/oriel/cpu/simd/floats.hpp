@@ -143,15 +143,7 @@ struct Floats : ValueBase<Floats, NativeFloats> {
 
   // Hides where a value came from. A compiler fuses a product, or a quotient by a power of two, into a later sum in
   // some places and not in others, which would make a loop's body and its tail round differently.
-  Floats opaque() const {
-    isa::Register value = native;
-#ifdef __aarch64__
-    asm("" : "+w"(value));
-#else
-    asm("" : "+v"(value));
-#endif
-    return Floats(value);
-  }
+  Floats opaque() const { return Floats(hidden(native)); }
 };
 
 static_assert(Value<Floats> && std::is_trivial_v<Floats>);

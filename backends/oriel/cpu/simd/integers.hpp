@@ -42,7 +42,8 @@ template <class Lane, class T>
 EvenOdd<Lane> load_even_odd(const T* from) {
   constexpr int bits = 8 * sizeof(T);
   using Unsigned = std::make_unsigned_t<Lane>;
-  const auto pairs = read_unaligned<Integers<Unsigned>>(from);
+  // g++ would load it once for each half, which slows a loop over the last-level cache.
+  const auto pairs = hidden(read_unaligned<Integers<Unsigned>>(from));
   if constexpr (std::is_signed_v<T>) {
     return {lanes_of<Lane>(pairs << bits) >> bits, lanes_of<Lane>(pairs) >> bits};
   } else {

@@ -34,6 +34,17 @@ Vector<T, sizeof(From)> lanes_of(From from) {
   return bits_as<Vector<T, sizeof(From)>>(from);
 }
 
+/// Puts a vector in a register, and hides from the compiler where it came from.
+template <class V>
+[[gnu::always_inline]] inline V hidden(V value) {
+#ifdef __aarch64__
+  asm("" : "+w"(value));
+#else
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <class T>
 T read_unaligned(const void* from) {
   T value;
