@@ -31,6 +31,7 @@ class DeepProduct {
     strip.columns = product_.columns;
     strip.a_is_far = false;
     strip.earlier_pitch = strip.to_pitch = pitch_;
+    const bool fetches = is_far_ && repays_prefetches();
     for (Index front = 0, back = 0; front < job_.depth; front = back) {
       const bool has_twins = front + 2 * block < job_.depth && suits_twins();
       strip.depth = smaller_of(block, job_.depth - front);
@@ -38,9 +39,8 @@ class DeepProduct {
       strip.scale = back == job_.depth ? job_.epilogue.factor() : 1.0F;
       strip.b = product_.b.from(front, 0);
       StripKernel* const* kernels = has_twins ? job_.b_type->twin_tiles.data() : job_.b_type->ragged_tiles.data();
-      const Index strips = divide_up(product_.rows, has_twins ? few_rows : geometry.rows);
-      // The first strip would wait for all of a block, and the hardware would idle under the many others.
-      const Index ahead = is_far_ && product_.rows > 32 ? smaller_of(back - front, job_.depth - back) : 0;
+      const Index strips = divide_up(product_.rows, has_twins ? twin_rows : geometry.rows);
+      const Index ahead = fetches ? smaller_of(back - front, job_.depth - back) : 0;
       for (Index i = 0, top = 0; i < strips; ++i, top += strip.rows) {
         strip.rows = divide_up(product_.rows - top, strips - i);
         strip.a = product_.a.from(top, front).row<const float>(0);
@@ -57,6 +57,14 @@ class DeepProduct {
   /// The hardware cannot follow two places in each of many rows of A.
   [[nodiscard]] bool suits_twins() const {
     return pitch_ == Floats::lanes && !(is_far_ && product_.a.column_step == 4 && product_.rows > 2 * few_rows);
+  }
+
+  /// The first strip would wait for all of a block, and the hardware would idle under the others. With only a few of
+  /// those, that matters in main memory alone, and if A is a good part of the block.
+  [[nodiscard]] bool repays_prefetches() const {
+    const Index rows = product_.rows;
+    const bool is_remote = has_far_factors(rows, product_.columns, job_.depth, remote_bytes);
+    return rows > 32 || (is_remote && rows > 2 * few_rows && 2 * rows >= product_.columns);
   }
 
   /// Prefetches as large a part of a `block` of K as the strip's `rows` are of all.

@@ -26,7 +26,7 @@ struct FactorType {
   StripKernel* tall_tile;                                 ///< Or null.
   KernelsByRows<geometry.rows> ragged_tiles;              ///< Null unless it is `float`.
   Array<StripKernel*, most_spare_columns> spare_columns;  ///< The same. For each number of columns, from 1.
-  KernelsByRows<few_rows> twin_tiles;                     ///< The same.
+  KernelsByRows<twin_rows> twin_tiles;                    ///< The same.
   KernelsByRows<few_rows> sweeps;
   KernelsByRows<few_rows> dots;
   WalkingKernels copying_tiles;   ///< On one panel of this type.
@@ -103,7 +103,7 @@ constexpr FactorType describe_factor(std::integer_sequence<Index, Row...> /*rows
           tall_kernel<T>(),
           only_for_floats<T, RaggedTile>(std::make_integer_sequence<Index, geometry.rows>{}),
           only_for_floats<T, SpareColumns>(std::make_integer_sequence<Index, most_spare_columns>{}),
-          only_for_floats<T, TwinTile>(std::make_integer_sequence<Index, few_rows>{}),
+          only_for_floats<T, TwinTile>(std::make_integer_sequence<Index, twin_rows>{}),
           {{Sweep<Row + 1, T>::multiply...}},
           {{DotProducts<Row + 1, T>::multiply...}},
           walking_kernels<T, TileDuty::copy>(),

@@ -65,6 +65,9 @@ inline constexpr Index tall_rows = 8;
 /// Up to this many rows, a product is bound by reading B.
 inline constexpr Index few_rows = 4;
 
+/// The most rows of a `TwinTile`.
+inline constexpr Index twin_rows = has_tall_tile ? tall_rows : few_rows;
+
 /// With fewer steps of K, a tile is done before a line that it asks for can arrive.
 inline constexpr Index short_sum = 16;
 

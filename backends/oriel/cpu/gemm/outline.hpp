@@ -22,9 +22,9 @@ constexpr bool batch_continues_rows(const Space& space) {
 /// From this many columns, the hardware follows each row of B as a stream.
 inline constexpr Index long_row_of_b = 128;
 
-/// Whether both factors of a deep product of floats together come from main memory.
-constexpr bool has_far_factors(Index rows, Index columns, Index depth) {
-  return depth > streamed_bytes / 4 / (rows + columns);
+/// Whether both factors of a deep product of floats together have over so many `bytes`.
+constexpr bool has_far_factors(Index rows, Index columns, Index depth, Index bytes = streamed_bytes) {
+  return depth > bytes / 4 / (rows + columns);
 }
 
 /// A problem's matrices as the loops see them: with a batch folded into the rows, and perhaps as `B' A'`.
@@ -176,7 +176,8 @@ struct GemmOutline {
     if (columns > (has_far_factors(rows, columns, depth) ? 112 : long_row_of_b - 1)) return false;
     // Rows that lie far apart may share a few sets of the cache.
     if (magnitude(b_depth_stride) > long_row_of_b) return rows <= 2 * geometry.rows && columns > Floats::lanes;
-    if (a_depth_stride == 1) return rows <= (columns > 32 ? 64 : 16);
+    if (a_depth_stride == 1)
+      return rows <= (columns > 32 ? 64 : (has_far_factors(rows, columns, depth, remote_bytes) ? 32 : 16));
     return rows <= (magnitude(a_depth_stride) > long_row_of_b ? 48 : 96);
   }
 

@@ -12,7 +12,7 @@ class TwinTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
     Array<Floats, 2 * Rows> sums;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (Index i = 0; i < 2 * Rows; ++i) sums[i] = 0.0F;
     const Index columns = strip.columns;
     const Index a_pitch = strip.a_pitch;
@@ -28,13 +28,13 @@ class TwinTile {
       for (Index twin = 0; twin < 2; ++twin) {
         asm volatile("" : "+r"(a[twin]), "+r"(b[twin]));
         const Floats across = load_up_to(b[twin], columns);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (Index row = 0; row < Rows; ++row) add_multiple(sums[twin * Rows + row], a[twin][row * a_pitch], across);
         a[twin] += a_step;
         b[twin] += b_step;
       }
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Index row = 0; row < Rows; ++row) {
       if (strip.earlier != nullptr) sums[row] = sums[row] + load(strip.earlier + row * strip.earlier_pitch);
       store(strip.to + row * strip.to_pitch, sums[Rows + row] + sums[row]);
