@@ -119,6 +119,9 @@ class PlainProduct {
     const bool repays_copy = is_half || rows > 4 * geometry.rows;
     ragged_ = all_ragged || rest > Floats::lanes || !repays_copy ? rest : 0;
     padded_ = rest - ragged_;
+    // A single pass needs nothing to stay in a cache.
+    const bool has_one_pass = product_.columns == larger_of(padded_, vectors_end_) && columns < panel_width;
+    if (has_one_pass && sums_ == nullptr) band_ *= 16;
   }
 
   [[gnu::always_inline]] void multiply(const Band& band, const Tile& b, Index left, Index columns, bool is_ragged) {

@@ -26,17 +26,21 @@ class RegisterTile {
       return multiply_rows(strip, 0, panels * panel_width, strip.columns);
     }
     Index top = 0;
+    // A strip of one vector has too few sums to keep the multipliers busy. But two would overfill a set of the
+    // first-level cache if their rows are whole pages apart.
+    const bool is_crowded = Vectors == 1 && strip.a_pitch % (page_bytes / 4) == 0;
     if constexpr (Rows == geometry.rows && Step != TileStep::pairs && std::same_as<T, float>) {
+      using Long = RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T, Step>;
       if (strip.a_is_far && strip.rows > Rows) [[unlikely]] {
-        top = RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T, Step>::multiply_far_rows(strip);
+        top = Long::multiply_far_rows(strip);
+        if (top == strip.rows) return;
+      } else if constexpr (Vectors < geometry.vectors && Step == TileStep::vectors) {
+        if (strip.rows >= 2 * Rows && is_bare(strip) && !is_crowded) top = Long::multiply_bare_rows(strip);
         if (top == strip.rows) return;
       }
     }
     if constexpr (Rows == geometry.rows && Vectors == 1) {
-      // One strip has too few sums to keep the multipliers busy. But two would overfill a set of the first-level cache
-      // if their rows are whole pages apart.
-      const Index paired = strip.a_pitch % (page_bytes / 4) != 0 ? strip.rows : 0;
-      for (; top + 2 * Rows <= paired; top += 2 * Rows)
+      for (; !is_crowded && top + 2 * Rows <= strip.rows; top += 2 * Rows)
         RegisterTile<2 * Rows, 1, T, Step>::multiply_rows(strip, top, 0, strip.columns);
       if (top == strip.rows) return;
     }
@@ -78,6 +82,27 @@ class RegisterTile {
     Index top = 0;
     for (; top + Rows <= strip.rows; top += Rows) multiply_rows<TileDuty::far_a>(strip, top, 0, strip.columns);
     return top;
+  }
+
+  /// Whether a strip is one narrow tile wide, and asks for nothing but whole turns of sums.
+  static bool is_bare(const Strip& strip) {
+    return strip.columns <= Vectors * Floats::lanes && strip.depth % turn_depth == 0 && strip.earlier == nullptr &&
+           !strip.distant;
+  }
+
+  /// For such a strip, whose tiles are so short that the tests for all else would take a tenth of their time.
+  [[gnu::flatten, gnu::noinline]] static Index multiply_bare_rows(const Strip& given) {
+    Strip strip = given;
+    strip.depth &= -turn_depth;
+    strip.earlier = nullptr;
+    strip.distant = false;
+    const Index rows = given.rows / Rows * Rows;
+    for (Index top = 0; top < rows; top += Rows) {
+      multiply_rows(strip, 0, 0, Vectors * Floats::lanes);
+      strip.a += Rows * strip.a_pitch;
+      strip.to += Rows * strip.to_pitch;
+    }
+    return rows;
   }
 
   /// For the turn at step `k` of the tile whose rows start at `first`.
