@@ -24,10 +24,10 @@ class ShallowProduct {
   void run() const {
     if (streams(job_, product_)) return run_streaming();
     constexpr Array<Kernel*, most_shallow_depth> kernels{{multiply<1>, multiply<2>, multiply<3>, multiply<4>}};
-    const Index blocks = divide_up(product_.columns, block_floats / job_.depth);
+    const Index blocks = divide_up(product_.columns, block_floats / job_.depth & -Floats::lanes);
     const Lead lead = Lead::of_stored(traffic_for(4 * product_.rows * product_.columns, nullptr));
     for (Index block = 1, left = 0; block <= blocks; ++block) {
-      const Index right = boundary(product_.columns, 1, block, blocks);
+      const Index right = boundary(product_.columns, Floats::lanes, block, blocks);
       kernels[job_.depth - 1](product_.tiles[0].from(0, left), product_.a, block_of_b(left, right), product_.rows,
                               right - left, *job_.epilogue.scale, lead);
       left = right;
