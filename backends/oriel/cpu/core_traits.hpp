@@ -52,7 +52,7 @@ struct CoreTraits {
   /// A longer row of a softmax would be pushed out of the second-level cache by prefetches of the next.
   Index longest_fetched_row = 160 << 10;
   Index longest_fetched_far_row = 160 << 10;  ///< The same from main memory, where that may be the smaller loss.
-  bool crosses_short_rows = false;   ///< Whether `RowBlocks::crosses` pays on those, though `looks_ahead` does not.
+  bool crosses_short_rows = false;   ///< Whether `BlockPlan::crosses` pays on those, though `looks_ahead` does not.
   bool follows_short_lines = false;  ///< Whether the hardware keeps its way among lines that share pages.
 
   // Gemm.

@@ -1,12 +1,13 @@
 // The rows pattern on the CPU.
 #pragma once
 
-#include "oriel/cpu/column_strips.hpp"
 #include "oriel/cpu/device.hpp"
-#include "oriel/cpu/row_blocks.hpp"
-#include "oriel/cpu/row_totals.hpp"
-#include "oriel/cpu/short_columns.hpp"
-#include "oriel/cpu/split_reduction.hpp"
+#include "oriel/cpu/rows/blocks.hpp"
+#include "oriel/cpu/rows/column_strips.hpp"
+#include "oriel/cpu/rows/short_columns.hpp"
+#include "oriel/cpu/rows/split_reduction.hpp"
+#include "oriel/cpu/rows/tiny.hpp"
+#include "oriel/cpu/rows/totals.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -110,8 +111,8 @@ class RowsPlan {
         const auto floats = [&](Index i) {
           return Tile{bindings.addresses[i].host(), 4, 0}.row<float>(operands[i].origin);
         };
-        return PassesOf<P>::run_tiny(floats(1), operands[1].strides[0], floats(0), operands[0].strides[0],
-                                     part.space.extents[0], part.length(), bindings.scalars);
+        return TinyRows<P>::run(floats(1), operands[1].strides[0], floats(0), operands[0].strides[0],
+                                part.space.extents[0], part.length(), bindings.scalars);
       }
     }
     if constexpr (plain && P::stage_count == 2 && (Only == any_variant || Only == across)) {
@@ -149,10 +150,10 @@ class RowsPlan {
       if (job.across) job.passes = &row_passes<P, true>;
     }
     if constexpr (is_plain_store<Out, P, E> && !is_across(Only)) {
-      if (!job.across) job.finish = PassesOf<P>::finish_along;
+      if (!job.across) job.finish = PassesAlong<P>::finish;
     }
     if constexpr (is_plain_store<Out, P, E> && P::stage_count == 2 && (Only == any_variant || is_across(Only))) {
-      if (job.across) job.finish = PassesOf<P>::finish_across;
+      if (job.across) job.finish = PassesAcross<P>::finish;
     }
     if constexpr (P::writes_elements && E::tensor_count > 0) {
       if constexpr (!is_across(Only)) job.direct = job.across ? nullptr : &DirectStoreOf<P, Out, E>::along;
@@ -242,7 +243,7 @@ class RowsPlan {
     const Index work = workers_.get() != nullptr ? job.work_in(space) : 0;
     if (Reduces && job.keeping == Keeping::merging && work != 0) {
       const SplitReduction split(job, space, workers_.get(), work,
-                                 job.across ? ColumnStrips::piece_lines : RowBlocks::piece_of_long_rows(job));
+                                 job.across ? ColumnStrips::piece_lines : BlockPlan::piece_of_long_rows(job));
       if (split.gains(tiling)) return split.run(runner, tiling);
     }
     tiling.visit(workers_.get(), work, true, [&](const Patch& patch) { runner(job, tiling, patch); });

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "oriel/cpu/rows_job.hpp"
+#include "oriel/cpu/rows/job.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

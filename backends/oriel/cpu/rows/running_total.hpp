@@ -2,11 +2,11 @@
 #pragma once
 
 #include "oriel/cpu/map_loop.hpp"
-#include "oriel/cpu/row_stage.hpp"
+#include "oriel/cpu/rows/stage.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// It combines the terms in the order of `PassesOf::reduce_along`.
+/// It combines the terms in the order of `PassesAlong::reduce`.
 template <RowProgram P, Index S>
 class RunningTotal {
  public:

@@ -1,7 +1,7 @@
 // Streams each row of a softmax to the output while the next is computed in its place.
 #pragma once
 
-#include "oriel/cpu/rows_job.hpp"
+#include "oriel/cpu/rows/job.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

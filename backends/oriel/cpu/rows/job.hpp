@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/mapper.hpp"
-#include "oriel/cpu/row_store.hpp"
+#include "oriel/cpu/rows/store.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

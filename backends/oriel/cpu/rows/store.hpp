@@ -1,8 +1,8 @@
 // The last pass of a row program that stores through a formula.
 #pragma once
 
-#include "oriel/cpu/row_passes.hpp"
-#include "oriel/cpu/running_total.hpp"
+#include "oriel/cpu/rows/passes.hpp"
+#include "oriel/cpu/rows/running_total.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -62,8 +62,6 @@ class DirectStoreOf;
 
 template <RowProgram P, class Out, Formula E, class... Types>
 class DirectStoreOf<P, Out, E, TypeList<Types...>> {
-  using Passes = PassesOf<P>;
-
   static constexpr Index last = P::stage_count - 1;
   static constexpr Array<Index, 1 + sizeof...(Types)> sizes{{sizeof(Out), sizeof(Types)...}};
   static constexpr std::index_sequence_for<Types...> each_tensor{};
@@ -231,12 +229,12 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
 
  public:
   static constexpr DirectStore along{
-      {{Passes::template reduce_along<0, false>, Passes::template reduce_along<last, false>}},
+      {{PassesAlong<P>::template reduce<0, false>, PassesAlong<P>::template reduce<last, false>}},
       store,
       pipeline,
       sizes.data()};
   static constexpr DirectStore across{
-      {{Passes::template reduce_across<0, false>, Passes::template reduce_across<last, false>}},
+      {{PassesAcross<P>::template reduce<0, false>, PassesAcross<P>::template reduce<last, false>}},
       store_lines,
       nullptr,
       sizes.data()};

@@ -1,7 +1,7 @@
 // Takes short rows that lie side by side, such as a few planes of classes, through both stages at once.
 #pragma once
 
-#include "oriel/cpu/row_passes.hpp"
+#include "oriel/cpu/rows/pass.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

@@ -1,7 +1,7 @@
 // Shares a reduction of a few long rows among threads, along the rows.
 #pragma once
 
-#include "oriel/cpu/row_blocks.hpp"
+#include "oriel/cpu/rows/blocks.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 

@@ -1,7 +1,7 @@
 // Reduces rows that fit in a block. Adjacent floats are read where they lie.
 #pragma once
 
-#include "oriel/cpu/rows_job.hpp"
+#include "oriel/cpu/rows/job.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
