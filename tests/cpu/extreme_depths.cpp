@@ -38,7 +38,11 @@ TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]")
                                                                            {2, 2304, 4},
                                                                            {3, 2689, 3},
                                                                            {4, 1700, 4},
+                                                                           {5, 1290, 4},
+                                                                           {6, 1537, 13},
                                                                            {7, 1153, 8},
+                                                                           {8, 1200, 16},
+                                                                           {15, 1160, 11},
                                                                            {9, 701, 16},
                                                                            {13, 401, 53},
                                                                            {30, 1024, 8}}));
@@ -52,9 +56,12 @@ TEST_CASE("a deep product is exact, and has the same bits in windows", "[gemm]")
 
 TEST_CASE("a deep product from main memory is exact", "[gemm]") {
   const bool transposed = GENERATE(false, true);
-  Matrix a(35, 45001, transposed, 0);
-  Matrix b(45001, 37, false, 0);
-  Matrix out(35, 37, false, 0);
+  // Fewer rows are prefetched only for larger factors.
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{35, 45001, 37}, {18, 280001, 16}}));
+  CAPTURE(transposed, rows, depth, columns);
+  Matrix a(rows, depth, transposed, 0);
+  Matrix b(depth, columns, false, 0);
+  Matrix out(rows, columns, false, 0);
   const oriel::Gemm<oriel::Cpu, float> kernel(oriel::Cpu(), a.view().info(), b.view().info(), out.view().info());
   REQUIRE(kernel.variant() == "deep");
   check_whole_numbers(a, b, out);

@@ -55,6 +55,18 @@ TEST_CASE("a long product with a side of 5 to 8 is exact, and has the same bits 
   check_values_and_windows(a, b, out);
 }
 
+TEST_CASE("a tall product of one narrow tile is exact, and has the same bits in windows", "[gemm]") {
+  // One band and several, with rows left after the last whole tile.
+  const Index rows = GENERATE(12, 35, 3307);
+  const Index depth = GENERATE(4, 20);
+  const Index columns = GENERATE(4, 8, 13, 16, 32, 48);
+  CAPTURE(rows, depth, columns);
+  Matrix a(rows, depth, false, 1);
+  Matrix b(depth, columns, false, 0, 1);
+  Matrix out(rows, columns, false, 2);
+  check_values_and_windows(a, b, out);
+}
+
 TEST_CASE("a window of one row of each batch has the bits of the whole product by transposed weights", "[gemm]") {
   constexpr Index batches = 21;
   constexpr Index rows = 7;
