@@ -177,7 +177,8 @@ struct GemmOutline {
     // Rows that lie far apart may share a few sets of the cache.
     if (magnitude(b_depth_stride) > long_row_of_b) return rows <= 2 * geometry.rows && columns > Floats::lanes;
     if (a_depth_stride == 1)
-      return rows <= (columns > 32 ? 64 : (has_far_factors(rows, columns, depth, remote_bytes) ? 32 : 16));
+      return rows <=
+             (columns > 32 ? 64 : (columns >= 16 && has_far_factors(rows, columns, depth, remote_bytes) ? 32 : 16));
     return rows <= (magnitude(a_depth_stride) > long_row_of_b ? 48 : 96);
   }
 
