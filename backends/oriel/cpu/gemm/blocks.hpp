@@ -188,6 +188,7 @@ class BlockedProduct {
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
     strip.spreads = spreads_dots();
+    strip.b_is_remote = bytes_of_b() >= remote_bytes && this_core().lags_in_sweeps;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins =

@@ -29,6 +29,7 @@ struct Strip {
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
   bool distant;            ///< Whether the sums and, unless they are short, A are far. For dots and sweeps, B is.
   bool spreads;            ///< Whether dot products take a distant B from a few places far apart, with no prefetches.
+  bool b_is_remote;        ///< Whether a sweep had better prefetch B from main memory.
   bool a_is_far;           ///< Whether to prefetch the rows of A that lie `far_rows_ahead`.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.

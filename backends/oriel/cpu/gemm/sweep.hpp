@@ -33,6 +33,9 @@ class Sweep {
   static constexpr Index vectors = smaller_of(cache_line / Floats::vector_bytes, Rows <= 2 ? geometry.vectors : 2);
   static constexpr bool has_runs = Rows == 1 && lanes == 16 && std::same_as<T, float>;
 
+  /// With so much arithmetic for each line of B, the core looks too little ahead to keep main memory busy.
+  static constexpr bool is_busy = Rows > 1 || sizeof(T) < 4;
+
   /// The sums of all rows lie together for each vector of columns.
   template <Index Vectors>
   static Array<Floats, Rows * Vectors> sums_at(const float* sums) {
@@ -75,6 +78,16 @@ class Sweep {
     for (Index i = 0; i < Vectors; ++i) store(sums + i * lanes, step[i]);
   }
 
+  /// Past the last of the `columns`, it goes on with the next rows.
+  static void fetch_ahead(const Tile& b, Index column, Index columns) {
+    constexpr Index lead = 1024;
+    constexpr Index size = sizeof(T);
+    const Index later = column + lead / size;
+    const Index ahead = later < columns ? later * size : (later - columns) * size + depth * b.row_step;
+#pragma GCC unroll 8
+    for (Index down = 0; down < depth; ++down) prefetch<cache_line>(b.row<const T>(down), ahead);
+  }
+
   /// As `add_to_vector`, for `Depth` rows of B and all `columns` from `left`.
   template <Index Depth>
   static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns,
@@ -87,6 +100,7 @@ class Sweep {
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Depth; ++i) factors[i] = strip.a[i / Depth * strip.a_pitch + k + i % Depth];
     const Tile b = strip.b;
+    const bool fetches = strip.b_is_remote;
     Index column = 0;
     if constexpr (has_runs && Depth == depth) {
       for (; in_runs && column + 16 * lanes <= whole; column += 16 * lanes)
@@ -98,6 +112,7 @@ class Sweep {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       auto step = sums_at<vectors>(sums + Rows * column);
+      if (is_busy && Depth == depth && fetches) fetch_ahead(b.from(k, left), column, columns);
 #pragma GCC unroll 8
       for (Index down = 0; down < Depth; ++down) {
         Array<Floats, vectors> across;
