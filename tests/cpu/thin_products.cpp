@@ -143,13 +143,25 @@ TEST_CASE("a product of up to four rows is exact at any width, and has the same 
 }
 
 TEST_CASE("a few rows by weights beyond the caches are exact, and have the same bits in windows", "[gemm]") {
-  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>(
-      {{1, 4500, 707}, {1, 17, 190000}, {2, 1000, 3153}, {3, 20, 160006}, {4, 70, 45001}, {4, 130, 24208}}));
+  const auto [rows, depth, columns] = GENERATE(table<Index, Index, Index>({{1, 4500, 707},
+                                                                           {1, 17, 190000},
+                                                                           {2, 1000, 3153},
+                                                                           {3, 20, 160006},
+                                                                           {4, 70, 45001},
+                                                                           {4, 130, 24208},
+                                                                           {7, 2300, 4111}}));
   CAPTURE(rows, depth, columns);
   Matrix a(rows, depth, false, 0);
   Matrix b(depth, columns, true, 0);
   Matrix out(rows, columns, false, 2);
   check_values_and_windows(a, b, out);
+}
+
+TEST_CASE("a few rows by long rows of B in main memory are exact", "[gemm]") {
+  Matrix a(2, 2301, false, 0);
+  Matrix b(2301, 4111, false, 0);
+  Matrix out(2, 4111, false, 0);
+  check_whole_numbers(a, b, out);
 }
 
 TEST_CASE("a tall, deep product by a few columns is exact, and has the same bits in windows", "[gemm]") {

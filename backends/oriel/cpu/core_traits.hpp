@@ -64,7 +64,6 @@ struct CoreTraits {
   bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
   bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
   bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
-  bool lags_in_sweeps = false;    ///< Whether the hardware alone falls behind a busy `Sweep` in main memory.
   bool spreads_dots = false;      ///< See `Strip::spreads`.
   bool stores_quickly = false;    ///< Whether the loads of a shallow product take longer than its stores.
   bool gains_by_halves = true;    ///< Whether half a vector of columns repays its own pass over A.
@@ -123,7 +122,6 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .loses_transposed = true,
                                            .loses_short_rows = true,
                                            .wants_long_runs = true,
-                                           .lags_in_sweeps = true,
                                            .spreads_dots = true,
                                            .stores_quickly = true,
                                            .gains_by_halves = false});

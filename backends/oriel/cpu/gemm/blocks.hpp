@@ -74,8 +74,10 @@ class BlockedProduct {
     Index bytes;
     Index bytes_per_turn;
     Index step_per_turn;
-    Index share;       ///< How far `at` moves from one strip to the next.
-    Index strips = 0;  ///< If not 0, so many are left to divide the `bytes` of each row among them.
+    Index share;        ///< How far `at` moves from one strip to the next.
+    Index strips = 0;   ///< If not 0, so many are left to divide the `bytes` of each row among them.
+    Index sharers = 0;  ///< See `Strip::sharers`.
+    Index given = 0;
 
     void give_share(Strip& strip) {
       if (strips != 0) bytes_per_turn = share = divide_up(bytes, cache_line * strips--) * cache_line;
@@ -85,6 +87,8 @@ class BlockedProduct {
       strip.ahead_step = step_per_turn;
       at += has_share ? share : 0;
       bytes -= share;
+      strip.sharers = sharers;
+      strip.place = given++;
     }
   };
 
@@ -99,16 +103,19 @@ class BlockedProduct {
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
   [[nodiscard]] bool prefetches() const {
+    if (dots_) return product_.rows > strip_ && bytes_of_b() >= remote_bytes;
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
   [[nodiscard]] Index bytes_of_b() const { return product_.columns * job_.depth * job_.b_type->size; }
 
-  /// See `Strip::spreads`. Under several rows, blocks of K are so short that the runs would not repay it. With a
-  /// short K, four rows would store to too many places.
+  /// See `Strip::spreads`. Under several rows, blocks of K are so short that the runs would not repay it. With a short
+  /// K, four rows would store to too many places, and with a long one they would read too little ahead.
   [[nodiscard]] bool spreads_dots() const {
-    return dots_ && product_.rows <= (keeps_sums_ ? 1 : (job_.depth < 96 ? few_rows - 1 : few_rows)) &&
-           bytes_of_b() >= streamed_bytes && this_core().spreads_dots;
+    if (!dots_ || bytes_of_b() < streamed_bytes || !this_core().spreads_dots) return false;
+    if (keeps_sums_) return product_.rows == 1;
+    if (job_.depth >= 1024) return product_.rows <= (Floats::lanes == 16 && !job_.b_type->is_float() ? 2 : 3);
+    return product_.rows <= (job_.depth < 96 ? few_rows - 1 : few_rows);
   }
 
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
@@ -161,9 +168,10 @@ class BlockedProduct {
     const Index strips = divide_up(block.rows, strip_);
     block.front += block.depth;
     if (block.front == job_.depth) block = {block.top, block.rows, block.left + block.columns, 0, 0, 0};
-    if (turns == 0 || block.left == product_.columns) return {};
+    if (block.left == product_.columns || (turns == 0 && !dots_)) return {};
     block.depth = smaller_of(job_.method.depth_block, job_.depth - block.front);
     const Tile next = b_.from(block, 0);
+    if (dots_) return {next.at, 0, 0, 0, 0, 0, strips};
     const Index row_bytes = b_.columns_from(block.left, width_) * job_.b_type->size;
     if (narrow_) {
       const bool straddles = (bytes_to_boundary(next.at, cache_line) | next.row_step) % cache_line != 0;
@@ -188,7 +196,7 @@ class BlockedProduct {
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
     strip.spreads = spreads_dots();
-    strip.b_is_remote = bytes_of_b() >= remote_bytes && this_core().lags_in_sweeps;
+    strip.b_is_remote = bytes_of_b() >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins =

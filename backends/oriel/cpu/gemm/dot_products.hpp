@@ -15,7 +15,7 @@ class DotProducts {
     }
     for (Index first = 0; first < strip.columns; first += group) {
       const Group columns{first, 1, smaller_of(group, strip.columns - first)};
-      finish(strip, columns, sum_group(strip, columns, false));
+      finish(strip, columns, sum_group(strip, columns, {}));
     }
   }
 
@@ -30,6 +30,24 @@ class DotProducts {
     Index count;
   };
 
+  /// Prefetches start so many `bytes` after the loads, or there are none. Each step leaves them `lag` bytes nearer.
+  struct Ahead {
+    Index bytes;
+    Index lag;
+  };
+
+  /// Each column's run is over before the hardware is up to speed on it. A single strip prefetches the next group.
+  /// Several go through the next block at a steady pace, so that main memory is busy under all of them.
+  static Ahead ahead_of(const Strip& strip, Index done) {
+    const Index column_step = strip.b.column_step;
+    if (strip.sharers == 0) return {(strip.depth < 128 ? 4 * group : group) * column_step, 0};
+    constexpr Index step = stored_bytes<T>;
+    const Index pace = divide_up(step, strip.sharers);
+    const Index turn = strip.place * divide_up(strip.columns, group) + done / group;
+    const Index to_group = bytes_between(strip.b.at, strip.ahead) + (turn / strip.sharers * group - done) * column_step;
+    return {to_group + turn % strip.sharers * pace * (strip.depth / Floats::lanes), step - pace};
+  }
+
   /// Where it spreads, each load runs straight through its own part of B. An odd distance keeps the parts from sharing
   /// sets of the cache.
   [[gnu::flatten, gnu::noinline]] static void multiply_far(const Strip& strip) {
@@ -37,12 +55,12 @@ class DotProducts {
     for (Index done = 0; done < strip.columns; done += group) {
       const Group columns = done < spread * group ? Group{done / group, spread, group}
                                                   : Group{done, 1, smaller_of(group, strip.columns - done)};
-      finish(strip, columns, sum_group(strip, columns, !strip.spreads));
+      finish(strip, columns, sum_group(strip, columns, strip.spreads ? Ahead{} : ahead_of(strip, done)));
     }
   }
 
   /// The last of the `columns` stands in for any that the group lacks.
-  static Sums sum_group(const Strip& strip, const Group& columns, bool prefetches) {
+  static Sums sum_group(const Strip& strip, const Group& columns, Ahead ahead) {
     Sums sums;
 #pragma GCC unroll 16
     for (Index i = 0; i < Rows * group; ++i) sums[i] = 0.0F;
@@ -67,13 +85,11 @@ class DotProducts {
     const Index left = strip.depth % Floats::lanes;
     const Index whole = strip.depth - left;
     const auto read_whole = [](const auto* from) { return load(from); };
-    if (prefetches) {
-      // Each column's run is over before the hardware is up to speed on it.
-      const Index ahead = (strip.depth < 128 ? 4 * group : group) * strip.b.column_step;
-      for (Index k = 0; k < whole; k += Floats::lanes) {
+    if (ahead.bytes != 0) {
+      for (Index k = 0; k < whole; k += Floats::lanes, ahead.bytes -= ahead.lag) {
         step(k, read_whole);
 #pragma GCC unroll 4
-        for (Index i = 0; i < group; ++i) prefetch<cache_line, 2>(b[i] + k, ahead);
+        for (Index i = 0; i < group; ++i) prefetch<cache_line>(b[i] + k, ahead.bytes);
       }
     } else {
       for (Index k = 0; k < whole; k += Floats::lanes) step(k, read_whole);

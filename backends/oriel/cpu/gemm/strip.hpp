@@ -27,9 +27,11 @@ struct Strip {
   Index ahead_gap;         ///< See `TileDuty::next_panel`.
   float* copy;             ///< See `TileDuty::copy`.
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
+  Index sharers;           ///< If not 0, so many strips of dot products prefetch the block at `ahead` between them,
+  Index place;             ///< and this is the strip's number among those.
   bool distant;            ///< Whether the sums and, unless they are short, A are far. For dots and sweeps, B is.
   bool spreads;            ///< Whether dot products take a distant B from a few places far apart, with no prefetches.
-  bool b_is_remote;        ///< Whether a sweep had better prefetch B from main memory.
+  bool b_is_remote;        ///< Whether a sweep's B comes from main memory.
   bool a_is_far;           ///< Whether to prefetch the rows of A that lie `far_rows_ahead`.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
