@@ -56,14 +56,16 @@ class GemmPlan {
     if constexpr (only_scales && std::same_as<A, float> && std::same_as<B, float>) {
       if (goes_straight_ && multiply_one_plain(factor_type<float>, method_, part, bindings)) return;
     }
-    const GemmJob job{.method = method_,
-                      .a_type = method_.transposed ? &factor_type<B> : &factor_type<A>,
-                      .b_type = method_.transposed ? &factor_type<A> : &factor_type<B>,
-                      .pairing = pairing_for<A, B>(),
-                      .depth = F::reads_product ? part.depth : 0,
-                      .packed_columns = part.packed_columns,
-                      .epilogue = {Mapper::of<Out>(epilogue, bindings.scalars), Mapper::tile_count<F>, F::reads_product,
-                                   only_scales ? bindings.scalars : nullptr}};
+    const GemmJob job{
+        .method = method_,
+        .a_type = method_.transposed ? &factor_type<B> : &factor_type<A>,
+        .b_type = method_.transposed ? &factor_type<A> : &factor_type<B>,
+        .pairing = pairing_for<A, B>(),
+        .depth = F::reads_product ? part.depth : 0,
+        .packed_columns = part.packed_columns,
+        .bytes_of_b = part.depth * bytes_in(part.space, method_.transposed ? GemmProblem::a : GemmProblem::b),
+        .epilogue = {Mapper::of<Out>(epilogue, bindings.scalars), Mapper::tile_count<F>, F::reads_product,
+                     only_scales ? bindings.scalars : nullptr}};
     GemmBatch(job, part, bindings.addresses).run(workers_.get());
   }
 

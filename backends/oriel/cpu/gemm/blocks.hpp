@@ -103,27 +103,29 @@ class BlockedProduct {
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
   [[nodiscard]] bool prefetches() const {
-    if (dots_) return product_.rows > strip_ && bytes_of_b() >= remote_bytes;
+    if (dots_) return product_.rows > strip_ && job_.bytes_of_b >= remote_bytes;
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
-  [[nodiscard]] Index bytes_of_b() const { return product_.columns * job_.depth * job_.b_type->size; }
+  /// See `Strip::b_has_gaps`. An attention head's keys and values may lie so.
+  [[nodiscard]] bool has_gaps() const {
+    const Index run = (dots_ ? job_.depth : product_.columns) * job_.b_type->size;
+    return 2 * run <= magnitude(dots_ ? product_.b.column_step : product_.b.row_step);
+  }
 
-  /// See `Strip::spreads`. Under several rows, blocks of K are so short that the runs would not repay it. With a short
-  /// K, four rows would store to too many places, and with a long one they would read too little ahead.
+  /// See `Strip::spreads`. Under more rows, the loop would look too little ahead by itself.
   [[nodiscard]] bool spreads_dots() const {
-    if (!dots_ || bytes_of_b() < streamed_bytes || !this_core().spreads_dots) return false;
-    if (keeps_sums_) return product_.rows == 1;
-    if (job_.depth >= 1024) return product_.rows <= (Floats::lanes == 16 && !job_.b_type->is_float() ? 2 : 3);
-    return product_.rows <= (job_.depth < 96 ? few_rows - 1 : few_rows);
+    const Index most_rows = keeps_sums_ || !job_.b_type->is_float() ? 1 : (job_.depth < 512 ? 2 : 3);
+    return dots_ && product_.rows <= most_rows && job_.bytes_of_b >= streamed_bytes && !has_gaps() &&
+           this_core().spreads_dots;
   }
 
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
-    if (b_.sweeps()) return bytes_of_b() > distant_bytes;
+    if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
     if (spreads_dots()) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
-    if (dots_) return bytes_of_b() >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
+    if (dots_) return job_.bytes_of_b >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
     if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && this_core().looks_ahead;
     return product_.rows * (product_.columns + job_.depth) > 2 * heap_room.b && block.depth * block.columns > 8192 &&
            job_.method.variant != GemmVariant::bands && !narrow_;
@@ -139,6 +141,7 @@ class BlockedProduct {
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
     // A block shares the cache with one that is being prefetched.
+    if (dots_ && prefetches()) return smaller_of(heap_room.b / 2, 64 * job_.method.depth_block);
     if (!b_.copies()) return prefetches() ? heap_room.b / 2 : heap_room.b;
     // Factors that almost fit in the cache are cheap to read again, and a large copy would push them out.
     const bool near = larger_of(product_.rows, product_.columns) * job_.depth <= 2 * heap_room.b;
@@ -196,7 +199,8 @@ class BlockedProduct {
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
     strip.spreads = spreads_dots();
-    strip.b_is_remote = bytes_of_b() >= remote_bytes;
+    strip.b_has_gaps = has_gaps();
+    strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
     const bool joins =

@@ -36,11 +36,12 @@ class DotProducts {
     Index lag;
   };
 
-  /// Each column's run is over before the hardware is up to speed on it. A single strip prefetches the next group.
+  /// Each column's run is over before the hardware is up to speed on it. A single strip prefetches two pages ahead.
   /// Several go through the next block at a steady pace, so that main memory is busy under all of them.
   static Ahead ahead_of(const Strip& strip, Index done) {
     const Index column_step = strip.b.column_step;
-    if (strip.sharers == 0) return {(strip.depth < 128 ? 4 * group : group) * column_step, 0};
+    if (strip.sharers == 0)
+      return {divide_up(2 * page_bytes, group * strip.depth * Index{sizeof(T)}) * group * column_step, 0};
     constexpr Index step = stored_bytes<T>;
     const Index pace = divide_up(step, strip.sharers);
     const Index turn = strip.place * divide_up(strip.columns, group) + done / group;
@@ -86,10 +87,11 @@ class DotProducts {
     const Index whole = strip.depth - left;
     const auto read_whole = [](const auto* from) { return load(from); };
     if (ahead.bytes != 0) {
+      const bool has_gaps = strip.b_has_gaps;
       for (Index k = 0; k < whole; k += Floats::lanes, ahead.bytes -= ahead.lag) {
         step(k, read_whole);
 #pragma GCC unroll 4
-        for (Index i = 0; i < group; ++i) prefetch<cache_line>(b[i] + k, ahead.bytes);
+        for (Index i = 0; i < group; ++i) fetch_line_of_b(b[i] + k, ahead.bytes, has_gaps);
       }
     } else {
       for (Index k = 0; k < whole; k += Floats::lanes) step(k, read_whole);

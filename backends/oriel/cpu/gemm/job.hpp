@@ -28,6 +28,7 @@ struct GemmJob {
   const Pairing* pairing;  ///< Or null.
   Index depth;
   Index packed_columns;
+  Index bytes_of_b;  ///< In all batches and threads, which decides the cache that it comes from.
   Epilogue epilogue;
 };
 

@@ -119,7 +119,12 @@ struct GemmOutline {
   /// Tiles do better with a shallow B, unless its rows are whole pages apart and overfill a set of the first-level
   /// cache.
   [[nodiscard]] constexpr bool suits_sweeps() const {
-    if (rows > few_rows || b_column_stride != 1 || columns < (rows == 1 ? 96 : long_row_of_b)) return false;
+    // No ragged tile reads a 16-bit B, and the usual one only whole panels.
+    const Index least_columns = b_size != 4 ? Floats::lanes : (rows == 1 ? 96 : long_row_of_b);
+    if (rows > few_rows || b_column_stride != 1 || columns < least_columns) return false;
+    // The hardware follows a tile down one panel, and across gaps better than it does a sweep.
+    if (b_size != 4 && (columns == panel_width || (columns == 2 * panel_width && b_depth_stride >= 2 * columns)))
+      return false;
     return depth > (b_depth_stride * b_size % page_bytes == 0 ? 15 : 16);
   }
 
@@ -226,8 +231,8 @@ struct GemmOutline {
     return depth < least_dot_depth || (depth <= columns * Floats::lanes && rows <= (columns == 2 ? 128 : 1024));
   }
 
-  /// The most rows for which the depth repays folding each sum's lanes.
-  [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / 32, 32); }
+  /// The most rows for which the depth repays folding each sum's lanes. A 16-bit B is slow to transpose.
+  [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / (b_size == 4 ? 32 : 4), 32); }
 
   /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
   /// do. That saves up to a dozen rows' time, but the rows must then nearly fill their vectors.

@@ -136,7 +136,8 @@ class PanelSource {
   [[nodiscard]] bool reads_in_place() const {
     if (product_.b.column_step != job_.b_type->size) return false;
     if (!job_.b_type->is_float())
-      return product_.rows <= most_widening_rows && job_.method.variant != GemmVariant::blocked;
+      return product_.rows <= most_widening_rows &&
+             (job_.method.variant != GemmVariant::blocked || product_.columns < long_row_of_b);
     if (is_crowded()) return false;
     if (!repays_copy() || product_.columns <= panel_width) return true;
     // Short rows of whole cache lines are read almost as fast as panels, so only many strips repay a copy.

@@ -32,6 +32,7 @@ struct Strip {
   bool distant;            ///< Whether the sums and, unless they are short, A are far. For dots and sweeps, B is.
   bool spreads;            ///< Whether dot products take a distant B from a few places far apart, with no prefetches.
   bool b_is_remote;        ///< Whether a sweep's B comes from main memory.
+  bool b_has_gaps;         ///< For a distant B: whether its runs fill at most half of their pitch.
   bool a_is_far;           ///< Whether to prefetch the rows of A that lie `far_rows_ahead`.
 
   /// Sets `rows` to the next of those that are `left`, and gives the height of their kernel, which is up to `most`.
@@ -58,6 +59,12 @@ constexpr Index lead_in_a(Index pitch) { return larger_of(4 * pitch * far_rows_a
 [[gnu::always_inline]] inline void fetch_run_of_a(const float* first, Index pitch, Index rows) {
 #pragma GCC unroll 1
   for (Index at = 0; at < 4 * rows * pitch; at += cache_line) prefetch<cache_line, 2>(first, lead_in_a(pitch) + at);
+}
+
+/// Prefetches a line of B. Runs with wide gaps between them may share a few sets of the first-level cache, which then
+/// limit the lines that are on their way.
+[[gnu::always_inline]] inline void fetch_line_of_b(const void* place, Index distance, bool has_gaps) {
+  has_gaps ? prefetch<cache_line, 2>(place, distance) : prefetch<cache_line>(place, distance);
 }
 
 /// Where vector `i` of a tile lies, for each `i` in turn: `row` moves down the tile as they go. Unless that is hidden

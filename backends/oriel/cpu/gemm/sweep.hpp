@@ -16,8 +16,10 @@ class Sweep {
     for (Index left = 0; left < strip.columns; left += width) {
       const Index columns = smaller_of(width, strip.columns - left);
       for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
+      const Lookout lookout(strip, columns);
       Index k = 0;
-      for (; k + depth <= strip.depth; k += depth) add_rows<depth>(sums.data(), strip, k, left, columns, in_runs);
+      for (; k + depth <= strip.depth; k += depth)
+        add_rows<depth>(sums.data(), strip, k, left, columns, in_runs, strip.b_is_remote ? &lookout : nullptr);
       for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
       for (Index column = 0; column < columns; column += lanes) {
         auto done = sums_at<1>(sums.data() + Rows * column);
@@ -78,20 +80,34 @@ class Sweep {
     for (Index i = 0; i < Vectors; ++i) store(sums + i * lanes, step[i]);
   }
 
-  /// Past the last of the `columns`, it goes on with the next rows.
-  static void fetch_ahead(const Tile& b, Index column, Index columns) {
-    constexpr Index lead = 1024;
-    constexpr Index size = sizeof(T);
-    const Index later = column + lead / size;
-    const Index ahead = later < columns ? later * size : (later - columns) * size + depth * b.row_step;
+  /// How far to prefetch ahead in each of the rows that are read together. Past their end it goes on with later ones.
+  class Lookout {
+   public:
+    Lookout(const Strip& strip, Index columns)
+        : turn_(depth * strip.b.row_step - columns * size), last_(columns - lead / size), has_gaps_(strip.b_has_gaps) {
+      for (; strip.b_is_remote && last_ <= 0; last_ += columns) near_ += turn_;
+    }
+
+    void fetch(const Tile& b, Index column) const {
+      const Index ahead = column < last_ ? near_ : near_ + turn_;
 #pragma GCC unroll 8
-    for (Index down = 0; down < depth; ++down) prefetch<cache_line>(b.row<const T>(down), ahead);
-  }
+      for (Index down = 0; down < depth; ++down) fetch_line_of_b(b.row<const T>(down) + column, ahead, has_gaps_);
+    }
+
+   private:
+    static constexpr Index lead = 1024;
+    static constexpr Index size = sizeof(T);
+
+    Index turn_;         // What going on with the next rows adds.
+    Index near_ = lead;  // The distance for the columns before
+    Index last_;         // this one.
+    bool has_gaps_;
+  };
 
   /// As `add_to_vector`, for `Depth` rows of B and all `columns` from `left`.
   template <Index Depth>
   static void add_rows(float* sums, const Strip& strip, Index k, Index left, Index columns,
-                       [[maybe_unused]] bool in_runs = false) {
+                       [[maybe_unused]] bool in_runs = false, const Lookout* lookout = nullptr) {
     const Index whole = columns & -(vectors * lanes);
     // The last columns go first, so that the others hide their latency.
     for (Index column = whole; column < columns; column += lanes)
@@ -100,7 +116,6 @@ class Sweep {
 #pragma GCC unroll 32
     for (Index i = 0; i < Rows * Depth; ++i) factors[i] = strip.a[i / Depth * strip.a_pitch + k + i % Depth];
     const Tile b = strip.b;
-    const bool fetches = strip.b_is_remote;
     Index column = 0;
     if constexpr (has_runs && Depth == depth) {
       for (; in_runs && column + 16 * lanes <= whole; column += 16 * lanes)
@@ -112,7 +127,7 @@ class Sweep {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       auto step = sums_at<vectors>(sums + Rows * column);
-      if (is_busy && Depth == depth && fetches) fetch_ahead(b.from(k, left), column, columns);
+      if (is_busy && lookout != nullptr) lookout->fetch(b.from(k, left), column);
 #pragma GCC unroll 8
       for (Index down = 0; down < Depth; ++down) {
         Array<Floats, vectors> across;
