@@ -10,22 +10,8 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 template <Index Rows, class T>
 class Sweep {
  public:
-  [[gnu::flatten]] static void multiply(const Strip& strip) {
-    alignas(cache_line) Array<float, Rows * width> sums;
-    const bool in_runs = has_runs && !strip.distant && this_core().wants_long_runs;
-    for (Index left = 0; left < strip.columns; left += width) {
-      const Index columns = smaller_of(width, strip.columns - left);
-      for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
-      const Lookout lookout(strip, columns);
-      Index k = 0;
-      for (; k + depth <= strip.depth; k += depth)
-        add_rows<depth>(sums.data(), strip, k, left, columns, in_runs, strip.b_is_remote ? &lookout : nullptr);
-      for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
-      for (Index column = 0; column < columns; column += lanes) {
-        auto done = sums_at<1>(sums.data() + Rows * column);
-        finish_sums<Rows, 1>(strip, 0, left + column, done);
-      }
-    }
+  static void multiply(const Strip& strip) {
+    is_busy&& strip.b_is_remote ? sweep<is_busy>(strip) : sweep<false>(strip);
   }
 
  private:
@@ -37,6 +23,26 @@ class Sweep {
 
   /// With so much arithmetic for each line of B, the core looks too little ahead to keep main memory busy.
   static constexpr bool is_busy = Rows > 1 || sizeof(T) < 4;
+
+  /// A test for the prefetches would cost a near B a tenth.
+  template <bool Fetches>
+  [[gnu::flatten, gnu::noinline]] static void sweep(const Strip& strip) {
+    alignas(cache_line) Array<float, Rows * width> sums;
+    const bool in_runs = has_runs && !strip.distant && this_core().wants_long_runs;
+    for (Index left = 0; left < strip.columns; left += width) {
+      const Index columns = smaller_of(width, strip.columns - left);
+      for (Index at = 0; at < Rows * round_up(columns, lanes); at += lanes) store(sums.data() + at, 0.0F);
+      const Lookout lookout(strip, columns);
+      Index k = 0;
+      for (; k + depth <= strip.depth; k += depth)
+        add_rows<depth>(sums.data(), strip, k, left, columns, in_runs, Fetches ? &lookout : nullptr);
+      for (; k < strip.depth; ++k) add_rows<1>(sums.data(), strip, k, left, columns);
+      for (Index column = 0; column < columns; column += lanes) {
+        auto done = sums_at<1>(sums.data() + Rows * column);
+        finish_sums<Rows, 1>(strip, 0, left + column, done);
+      }
+    }
+  }
 
   /// The sums of all rows lie together for each vector of columns.
   template <Index Vectors>
@@ -85,7 +91,7 @@ class Sweep {
    public:
     Lookout(const Strip& strip, Index columns)
         : turn_(depth * strip.b.row_step - columns * size), last_(columns - lead / size), has_gaps_(strip.b_has_gaps) {
-      for (; strip.b_is_remote && last_ <= 0; last_ += columns) near_ += turn_;
+      for (; last_ <= 0; last_ += columns) near_ += turn_;
     }
 
     void fetch(const Tile& b, Index column) const {
@@ -127,7 +133,7 @@ class Sweep {
       // Keeps g++ from merging two calls' loops into one that walks twice as many rows.
       asm volatile("");
       auto step = sums_at<vectors>(sums + Rows * column);
-      if (is_busy && lookout != nullptr) lookout->fetch(b.from(k, left), column);
+      if (lookout != nullptr) lookout->fetch(b.from(k, left), column);
 #pragma GCC unroll 8
       for (Index down = 0; down < Depth; ++down) {
         Array<Floats, vectors> across;
