@@ -120,7 +120,7 @@ struct GemmOutline {
   /// cache.
   [[nodiscard]] constexpr bool suits_sweeps() const {
     // No ragged tile reads a 16-bit B, and the usual one only whole panels.
-    const Index least_columns = b_size != 4 ? Floats::lanes : (rows == 1 ? 96 : long_row_of_b);
+    const Index least_columns = b_size != 4 ? 16 : (rows == 1 ? 96 : long_row_of_b);
     if (rows > few_rows || b_column_stride != 1 || columns < least_columns) return false;
     // The hardware follows a tile down one panel, and across gaps better than it does a sweep.
     if (b_size != 4 && (columns == panel_width || (columns == 2 * panel_width && b_depth_stride >= 2 * columns)))
@@ -232,7 +232,9 @@ struct GemmOutline {
   }
 
   /// The most rows for which the depth repays folding each sum's lanes. A 16-bit B is slow to transpose.
-  [[nodiscard]] constexpr Index most_dot_rows() const { return smaller_of(depth / (b_size == 4 ? 32 : 4), 32); }
+  [[nodiscard]] constexpr Index most_dot_rows() const {
+    return smaller_of(depth / (b_size == 4 ? 32 : (transposed ? 16 : 5)), 32);
+  }
 
   /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
   /// do. That saves up to a dozen rows' time, but the rows must then nearly fill their vectors.

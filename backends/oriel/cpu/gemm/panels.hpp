@@ -133,11 +133,16 @@ class PanelSource {
     return job_.method.variant == GemmVariant::blocked || (job_.method.walks && product_.rows > most_layered_rows);
   }
 
+  /// For a 16-bit B. Only a copy can be made into pairs.
+  [[nodiscard]] bool widens_in_place() const {
+    if (job_.method.variant != GemmVariant::blocked) return product_.rows <= most_widening_rows;
+    return product_.columns >= panel_width && product_.columns <= long_row_of_b &&
+           product_.rows <= (job_.pairing != nullptr ? 2 * few_rows : most_widening_rows);
+  }
+
   [[nodiscard]] bool reads_in_place() const {
     if (product_.b.column_step != job_.b_type->size) return false;
-    if (!job_.b_type->is_float())
-      return product_.rows <= most_widening_rows &&
-             (job_.method.variant != GemmVariant::blocked || product_.columns < long_row_of_b);
+    if (!job_.b_type->is_float()) return widens_in_place();
     if (is_crowded()) return false;
     if (!repays_copy() || product_.columns <= panel_width) return true;
     // Short rows of whole cache lines are read almost as fast as panels, so only many strips repay a copy.
