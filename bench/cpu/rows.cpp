@@ -91,7 +91,7 @@ Group thin_rows() {
     group.rows.push_back({gemm, shape});
   }
   for (const Dimensions& shape :
-       {Dimensions{8, 1024, 1024}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}, {16, 64, 4000}})
+       {Dimensions{8, 1024, 1024}, {8, 4096, 4096}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}, {16, 64, 4000}})
     group.rows.push_back({.work = gemm, .shape = shape, .transposed = true});
   return group;
 }
@@ -157,6 +157,10 @@ Group narrow_rows() {
     group.rows.push_back({gelu, {in_cache}, type});
     group.rows.push_back({pixel_mul, {out_of_cache}, type});
     group.rows.push_back({gemm, {512, 512, 512}, type});
+    // A few tokens by a layer's weights, by an attention head's keys, and by its values.
+    group.rows.push_back({gemm, {4, 4096, 8192}, type});
+    group.rows.push_back({.work = gemm, .shape = {8, 128, 8192}, .type = type, .transposed = true});
+    group.rows.push_back({gemm, {1, 8192, 64}, type});
   }
   return group;
 }

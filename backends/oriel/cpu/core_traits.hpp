@@ -18,6 +18,9 @@ enum class FarOrder : std::uint8_t {
 /// When the hardware's prefetches lose track of a norm's row, among so many that are in use at once.
 enum class LostRows : std::uint8_t { never, long_and_far, streamed };
 
+/// Which dot products gain by `Strip::spreads`. With much arithmetic, a core may look too little ahead by itself.
+enum class SpreadDots : std::uint8_t { never, light, all };
+
 inline constexpr Index unlimited = std::numeric_limits<Index>::max();
 
 /// The defaults come from Intel's cores, and serve every core that has no entry below.
@@ -64,9 +67,9 @@ struct CoreTraits {
   bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
   bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
   bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
-  bool spreads_dots = false;      ///< See `Strip::spreads`.
-  bool stores_quickly = false;    ///< Whether the loads of a shallow product take longer than its stores.
-  bool gains_by_halves = true;    ///< Whether half a vector of columns repays its own pass over A.
+  SpreadDots spread_dots = SpreadDots::never;
+  bool stores_quickly = false;  ///< Whether the loads of a shallow product take longer than its stores.
+  bool gains_by_halves = true;  ///< Whether half a vector of columns repays its own pass over A.
 };
 
 inline constexpr CoreTraits common_core;
@@ -78,7 +81,7 @@ inline constexpr CoreTraits skylake_server{.streams_alone = false};
 inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
                                             .follows_columns = true,
                                             .wants_long_runs = true,
-                                            .spreads_dots = true,
+                                            .spread_dots = SpreadDots::all,
                                             .gains_by_halves = false};
 
 /// What all of AMD's cores have in common.
@@ -122,7 +125,7 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .loses_transposed = true,
                                            .loses_short_rows = true,
                                            .wants_long_runs = true,
-                                           .spreads_dots = true,
+                                           .spread_dots = SpreadDots::light,
                                            .stores_quickly = true,
                                            .gains_by_halves = false});
 

@@ -152,12 +152,6 @@ class GemmBatch {
     return job_.method.has_float_tiles ? spare_columns(box.bottom - box.top, job_.depth, box.right - box.left) : 0;
   }
 
-  /// `PlainDots` makes no prefetches, which a large batch needs unless each product is tiny.
-  [[nodiscard]] bool needs_far_dots(const Product& product) const {
-    return job_.method.variant == GemmVariant::dots && job_.bytes_of_b >= streamed_bytes &&
-           product.columns * job_.depth >= 8192;
-  }
-
   void run_box(Box box) const {
     // A window that turns a batch into rows may give a turned product more columns than `PlainNarrow` takes.
     while (job_.method.is_narrow && box.right - box.left > most_narrow_columns) {
@@ -204,7 +198,7 @@ class GemmBatch {
       const ShallowProduct shallow(job_, product, stack.data());
       return run_way(shallow);
     }
-    if (((job_.method.goes_plain(product.columns) && !needs_far_dots(product)) ||
+    if (((job_.method.goes_plain(product.columns) && !needs_far_dots(job_, product)) ||
          spare_columns_of(box) == product.columns) &&
         take_plain_way(job_.method, run_way, *job_.b_type, product, job_.depth, job_.epilogue.factor(),
                        job_.epilogue.rest(), stack.data())) {

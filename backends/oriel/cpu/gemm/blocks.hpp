@@ -1,6 +1,7 @@
 // One thread's matrix product: the loops over cache blocks around the micro-kernels.
 #pragma once
 
+#include "oriel/cpu/gemm/far_b.hpp"
 #include "oriel/cpu/gemm/panels.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -107,23 +108,10 @@ class BlockedProduct {
     return narrow_ || (b_.is_packed() && product_.rows > strip_ && product_.rows <= 64 * geometry.rows);
   }
 
-  /// See `Strip::b_has_gaps`. An attention head's keys and values may lie so.
-  [[nodiscard]] bool has_gaps() const {
-    const Index run = (dots_ ? job_.depth : product_.columns) * job_.b_type->size;
-    return 2 * run <= magnitude(dots_ ? product_.b.column_step : product_.b.row_step);
-  }
-
-  /// See `Strip::spreads`. Under more rows, the loop would look too little ahead by itself.
-  [[nodiscard]] bool spreads_dots() const {
-    const Index most_rows = keeps_sums_ || !job_.b_type->is_float() ? 1 : (job_.depth < 512 ? 2 : 3);
-    return dots_ && product_.rows <= most_rows && job_.bytes_of_b >= streamed_bytes && !has_gaps() &&
-           this_core().spreads_dots;
-  }
-
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
     if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
-    if (spreads_dots()) return true;
+    if (spreads_dots(job_, product_)) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_) return job_.bytes_of_b >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
     if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && this_core().looks_ahead;
@@ -198,8 +186,8 @@ class BlockedProduct {
     strip.to_step = stores ? output.column_step / 4 : 1;
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
-    strip.spreads = spreads_dots();
-    strip.b_has_gaps = has_gaps();
+    strip.spreads = spreads_dots(job_, product_);
+    strip.b_has_gaps = has_gaps_in_b(job_, product_);
     strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.

@@ -1,0 +1,36 @@
+// How a few rows read a B that lies beyond the core's own caches.
+#pragma once
+
+#include "oriel/cpu/gemm/job.hpp"
+
+namespace oriel::inline ORIEL_ISA::detail::cpu {
+
+/// See `Strip::b_has_gaps`. An attention head's keys and values may lie so.
+inline bool has_gaps_in_b(const GemmJob& job, const Product& product) {
+  const bool lies_along_k = job.method.variant == GemmVariant::dots;
+  const Index run = (lies_along_k ? job.depth : product.columns) * job.b_type->size;
+  return 2 * run <= magnitude(lies_along_k ? product.b.column_step : product.b.row_step);
+}
+
+inline bool has_far_dots(const GemmJob& job) {
+  return job.method.variant == GemmVariant::dots && job.bytes_of_b >= streamed_bytes;
+}
+
+/// `PlainDots` makes no prefetches, which a large batch needs unless each product is tiny.
+inline bool needs_far_dots(const GemmJob& job, const Product& product) {
+  return has_far_dots(job) && product.columns * job.depth >= 8192;
+}
+
+/// See `Strip::spreads`.
+inline bool spreads_dots(const GemmJob& job, const Product& product) {
+  if (!has_far_dots(job) || has_gaps_in_b(job, product)) return false;
+  const SpreadDots spread = this_core().spread_dots;
+  if (spread == SpreadDots::never) return false;
+  // Under several rows, blocks of K are so short that the runs would not repay it.
+  if (job.depth > job.method.depth_block) return product.rows == 1;
+  if (spread == SpreadDots::light) return product.rows <= (!job.b_type->is_float() ? 1 : (job.depth < 512 ? 2 : 3));
+  // With a short K, four rows would store to too many places.
+  return product.rows <= (job.depth >= 96 && job.depth < 1024 ? few_rows : few_rows - 1);
+}
+
+}  // namespace oriel::inline ORIEL_ISA::detail::cpu
