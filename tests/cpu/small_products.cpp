@@ -57,7 +57,7 @@ TEST_CASE("a long product with a side of 5 to 8 is exact, and has the same bits 
 
 TEST_CASE("a tall product of one narrow tile is exact, and has the same bits in windows", "[gemm]") {
   // One band and several, with rows left after the last whole tile.
-  const Index rows = GENERATE(12, 35, 3307);
+  const Index rows = GENERATE(12, 41, 3307);
   const Index depth = GENERATE(4, 20);
   const Index columns = GENERATE(4, 8, 13, 16, 32, 48);
   CAPTURE(rows, depth, columns);

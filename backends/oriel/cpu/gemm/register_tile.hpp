@@ -35,7 +35,8 @@ class RegisterTile {
         top = Long::multiply_far_rows(strip);
         if (top == strip.rows) return;
       } else if constexpr (Vectors < geometry.vectors && Step == TileStep::vectors) {
-        if (strip.rows >= 2 * Rows && is_bare(strip) && !is_crowded) top = Long::multiply_bare_rows(strip);
+        if (strip.rows >= 2 * Rows && is_bare(strip) && !is_crowded)
+          top = RegisterTile<bare_rows, Vectors, T>::multiply_bare_rows(strip);
         if (top == strip.rows) return;
       }
     }
@@ -73,6 +74,8 @@ class RegisterTile {
 
   /// A row or two of one narrow panel have too few sums to keep the multipliers busy, so they take several panels.
   static constexpr Index side_by_side = Floats::lanes < 16 && Step == TileStep::vectors ? 8 / (Rows * Vectors) : 1;
+  /// Nine sums keep the multipliers busy, and the hardware follows so few rows of a far A better than twelve.
+  static constexpr Index bare_rows = Vectors > 1 ? Rows : (Rows == 6 ? 9 : 2 * Rows);
   static constexpr Index panels_each = divide_up(Vectors, geometry.vectors);
   static constexpr bool is_tall = Rows == tall_rows;
   static constexpr Index tile_bytes = Vectors * Index{stored_bytes<T>};
@@ -96,7 +99,9 @@ class RegisterTile {
     strip.depth &= -turn_depth;
     strip.earlier = nullptr;
     strip.distant = false;
-    const Index rows = given.rows / Rows * Rows;
+    // What it leaves must be whole strips.
+    constexpr Index unit = Rows % geometry.rows == 0 ? Rows : 2 * Rows;
+    const Index rows = given.rows / unit * unit;
     for (Index top = 0; top < rows; top += Rows) {
       multiply_rows(strip, 0, 0, Vectors * Floats::lanes);
       strip.a += Rows * strip.a_pitch;
