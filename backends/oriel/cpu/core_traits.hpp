@@ -46,7 +46,7 @@ struct CoreTraits {
   LostRows lost_rows = LostRows::never;
   /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
   Index longest_streamed_pipeline = unlimited;
-  /// The same in the last-level cache, for all the rows that are in a pipeline together.
+  /// The same for any far rows: the floats of all that are in a pipeline together.
   Index most_pipelined_floats = unlimited;
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
   Index always_pipelined = unlimited;
@@ -114,7 +114,6 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .most_turned_inputs = 1,
                                            .updates_in_order = true,
                                            .lost_rows = LostRows::streamed,
-                                           .longest_streamed_pipeline = 2048,
                                            .most_pipelined_floats = 6144,
                                            .shortest_narrow_drain = 4096,
                                            .longest_fetched_far_row = unlimited,

@@ -64,6 +64,15 @@ struct BlockPlan {
     return !streams() && (this_core().looks_ahead || (has_short_far_rows && this_core().crosses_short_rows));
   }
 
+  /// How many inputs of the next block the pass that only writes prefetches. Besides in `crosses`, that pays on long
+  /// streamed rows whose stages are over too soon to hide the wait.
+  [[nodiscard]] Index inputs_fetched_by_store() const {
+    if (crosses()) return 1;
+    if (!streams() || !direct || job.keeping != Keeping::scratch || length < 1000) return 0;
+    const bool gains = job.load_tensors > 1 ? operands[job.outputs].column_step == 2 : last_stage() == 0;
+    return gains && this_core().lost_rows == LostRows::streamed ? job.load_tensors : 0;
+  }
+
   /// The last stage is the busiest, so the next block arrives during it. So does this block's output, unless the loop
   /// that stores it looks ahead by itself. The pass starts at `row` and at its element `first`.
   void add_prefetches(Pass& pass, Index row, Index first) const {
@@ -73,6 +82,7 @@ struct BlockPlan {
     }
     const bool runs_straight = direct && last_stage() == 0;
     if (traffic == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
+    if (inputs_fetched_by_store() != 0) return;
     // After a whole pass over a row, its later pieces are near already.
     const bool has_read_row = job.keeping == Keeping::output;
     if (has_read_row && length > longest_fetched()) return;
@@ -117,7 +127,7 @@ struct BlockPlan {
   }
 
   [[nodiscard]] bool is_crowded() const {
-    if (streams()) return last_stage() > 0 && length > this_core().longest_streamed_pipeline;
+    if (streams() && last_stage() > 0 && length > this_core().longest_streamed_pipeline) return true;
     return traffic != Traffic::cached && (last_stage() + 2) * length > this_core().most_pipelined_floats;
   }
 

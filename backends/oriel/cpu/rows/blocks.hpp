@@ -200,12 +200,17 @@ class RowBlocks {
     put_pieces(0, 0, 1);
     tiles_[1] = values;
     put_pieces(2, job_.first_store_tensor(), job_.store_tensors);
-    const bool fetches = plan_.crosses() && row_ + 2 * plan_.block_rows <= plan_.patch_rows;
+    const bool is_last = row_ + 2 * plan_.block_rows > plan_.patch_rows;
+    const Index fetched = is_last ? 0 : plan_.inputs_fetched_by_store();
+    const auto next_of = [&](Index input) {
+      return input < fetched ? plan_.operands[job_.outputs + input].from(row_ + plan_.block_rows, 0) : Tile{};
+    };
     return {.formula = job_.formula,
             .formula_scalars = job_.formula_scalars,
             .scalars = job_.scalars,
             .tiles = tiles_.data(),
-            .next = fetches ? plan_.operands[job_.outputs].from(row_ + plan_.block_rows, 0) : Tile{},
+            .next = next_of(0),
+            .second = next_of(1),
             .settled = {{settled(0), settled(1)}},
             .rows = rows_,
             .length = count_,

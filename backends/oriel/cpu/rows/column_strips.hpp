@@ -164,6 +164,7 @@ class ColumnStrips {
                                  .scalars = job_.scalars,
                                  .tiles = tiles.data(),
                                  .next = {},
+                                 .second = {},
                                  .settled = {{level(0), level(1)}},
                                  .rows = block.lines,
                                  .length = block.rows,

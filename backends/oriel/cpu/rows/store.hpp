@@ -32,7 +32,8 @@ struct StorePass {
   const float* formula_scalars;
   const float* scalars;
   const Tile* tiles;  ///< The output's, the values', and then the formula's tensors'. All have adjacent columns.
-  Tile next;          ///< Memory to prefetch, laid out as the values are, or null.
+  Tile next;          ///< Memory to prefetch, as many floats of each row as there are values, or null.
+  Tile second;        ///< More of that, for long rows only.
   Array<const float*, 2> settled;
   Index rows;
   Index length;
@@ -53,7 +54,7 @@ inline bool loses_track(const StorePass& pass) {
 struct DirectStore {
   Array<void (*)(const Pass&), 2> reduce;
   void (*store)(const StorePass&);
-  void (*pipeline)(const StorePass&);  ///< Every stage and the store, with no use for `next` and `settled`.
+  void (*pipeline)(const StorePass&);  ///< Every stage and the store, with no use for `next`, `second` and `settled`.
   const Index* sizes;                  ///< Of the output's elements, and then of the tensors'.
 };
 
@@ -183,9 +184,11 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     if (pass.length < long_stored_row) return storer.store_short_rows(each_tensor);
     for (Index row = 0; row < pass.rows; ++row) {
       const auto* next = pass.next.row<const float>(row);
-      const auto fetch_next = [next](Index at) {
+      const auto* second = pass.second.row<const float>(row);
+      const auto fetch_next = [next, second](Index at) {
         if (next != nullptr) [[unlikely]] {
           prefetch<4 * along_step>(next + at);
+          if (second != nullptr) prefetch<4 * along_step>(second + at);
         }
       };
       storer.store(row, {{pass.settled[0][row], pass.settled[last][row]}}, fetch_next, each_tensor);
@@ -206,7 +209,8 @@ class DirectStoreOf<P, Out, E, TypeList<Types...>> {
     // With short rows a stage is two rows ahead of the next, so that nothing waits for a total to settle.
     const Index lag = pass.length <= 512 ? 2 : 1;
     Lead lead = Lead::of(pass.traffic, 4 * pass.length, pass.tiles[1].row_step);
-    if (magnitude(lead.outer) < 2 * page_bytes && loses_track(pass)) lead = {2 * page_bytes, 0};
+    if (magnitude(lead.outer) < 2 * page_bytes && loses_track(pass))
+      lead = this_core().lost_rows == LostRows::streamed ? Lead{4 * page_bytes, page_bytes} : Lead{2 * page_bytes, 0};
     Array<Array<float, 2>, 8> recent{};
     const auto settled = [&](Index row) { return recent[row & 7].data(); };
     const auto exists = [&](Index row) { return row >= 0 && row < pass.rows; };
