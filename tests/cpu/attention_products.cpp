@@ -31,8 +31,9 @@ struct Attention {
 template <class T>
 std::vector<T> small_whole_numbers(Index count, Index period) {
   std::vector<T> values;
-  for (Index i = 0; i < count; ++i)
-    values.push_back(i < period ? T(static_cast<float>(i * i % period % 9 - 4)) : values[i - period]);
+  for (Index i = 0; i < period; ++i) values.emplace_back(static_cast<float>(i * i % period % 9 - 4));
+  values.resize(count);
+  for (Index i = period; i < count; ++i) values[i] = values[i - period];
   return values;
 }
 
