@@ -10,9 +10,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 template <Index Rows, class T>
 class Sweep {
  public:
-  static void multiply(const Strip& strip) {
-    is_busy&& strip.b_is_remote ? sweep<is_busy>(strip) : sweep<false>(strip);
-  }
+  static void multiply(const Strip& strip) { strip.b_is_remote ? sweep<is_busy>(strip) : sweep<false>(strip); }
 
  private:
   static constexpr Index lanes = Floats::lanes;
