@@ -18,7 +18,9 @@ class BlockedProduct {
         dots_(job.method.variant == GemmVariant::dots),
         copies_a_(!job.a_type->is_float() || (product.a.column_step != 4 && job.depth > 1 && !b_.reads_a_down())),
         stores_(job.epilogue.scale != nullptr && (dots_ || product.tiles[0].column_step == 4 || product.columns == 1)),
-        keeps_sums_(job.depth > job.method.depth_block) {
+        keeps_sums_(job.depth > job.method.depth_block),
+        spreads_(spreads_dots(job, product)),
+        b_has_gaps_(has_gaps_in_b(job, product)) {
     const Index depth = job.method.depth_block;
     // A window may have more rows than the product that chose the variant, if it turns a batch into rows.
     const bool has_few_kernels = dots_ || job.method.variant == GemmVariant::wide;
@@ -111,7 +113,7 @@ class BlockedProduct {
   /// See `Strip::distant`. The strips of a small block are so short that the hardware follows them.
   [[nodiscard]] bool is_distant(const Block& block) const {
     if (b_.sweeps()) return product_.columns * job_.depth * job_.b_type->size > distant_bytes;
-    if (spreads_dots(job_, product_)) return true;
+    if (spreads_) return true;
     // A single row gains little by prefetches, and loses where B is still in the last-level cache.
     if (dots_) return job_.bytes_of_b >= (product_.rows == 1 ? remote_bytes : streamed_bytes);
     if (job_.depth < short_sum) return product_.rows * product_.columns > heap_room.b / 4 && this_core().looks_ahead;
@@ -186,8 +188,8 @@ class BlockedProduct {
     strip.to_step = stores ? output.column_step / 4 : 1;
     const bool a_is_far = repays_prefetching_a();
     strip.distant = !a_is_far && is_distant(block);
-    strip.spreads = spreads_dots(job_, product_);
-    strip.b_has_gaps = has_gaps_in_b(job_, product_);
+    strip.spreads = spreads_;
+    strip.b_has_gaps = b_has_gaps_;
     strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     // Strips are joined unless each has an epilogue or prefetches of its own.
@@ -284,11 +286,13 @@ class BlockedProduct {
   bool copies_a_;
   bool stores_;      // Whether the kernels write the output themselves.
   bool keeps_sums_;  // Whether K has several blocks.
-  bool narrow_;      // Whether blocks have `narrow_width`, and each prefetches the rows of the next.
-  Index strip_;      // The most rows of a strip.
-  Index width_;      // The columns of a block.
-  Index height_;     // The rows of a block.
-  Index band_;       // The rows of A that are copied at once.
+  bool spreads_;
+  bool b_has_gaps_;
+  bool narrow_;   // Whether blocks have `narrow_width`, and each prefetches the rows of the next.
+  Index strip_;   // The most rows of a strip.
+  Index width_;   // The columns of a block.
+  Index height_;  // The rows of a block.
+  Index band_;    // The rows of A that are copied at once.
   float* a_room_ = nullptr;
   float* sums_ = nullptr;
 };

@@ -174,17 +174,14 @@ struct GemmOutline {
     return rows >= divide_up(2048, columns);
   }
 
-  /// Whether `DeepProduct` is. A row-major A needs no copy anyway, so with that it gains less.
+  /// Whether `DeepProduct` is.
   [[nodiscard]] constexpr bool is_deep() const {
     if (!has_floats || b_column_stride != 1 || depth <= 192) return false;
     // From main memory, the first strip would wait too long for a wide block.
     if (columns > (has_far_factors(rows, columns, depth) ? 112 : long_row_of_b - 1)) return false;
     // Rows that lie far apart may share a few sets of the cache.
     if (magnitude(b_depth_stride) > long_row_of_b) return rows <= 2 * geometry.rows && columns > Floats::lanes;
-    if (a_depth_stride == 1)
-      return rows <=
-             (columns > 32 ? 64 : (columns >= 16 && has_far_factors(rows, columns, depth, remote_bytes) ? 32 : 16));
-    return rows <= (magnitude(a_depth_stride) > long_row_of_b ? 48 : 96);
+    return rows <= most_deep_rows();
   }
 
   /// A block of both factors takes half of the first-level cache, unless a tile's sums would then be too short.
@@ -200,6 +197,13 @@ struct GemmOutline {
   }
 
   [[nodiscard]] constexpr bool has_large_b() const { return columns > 2 * geometry.b_floats / depth; }
+
+  /// A row-major A needs no copy anyway, so with that `DeepProduct` gains less.
+  [[nodiscard]] constexpr Index most_deep_rows() const {
+    if (a_depth_stride != 1) return magnitude(a_depth_stride) > long_row_of_b ? 48 : 96;
+    if (columns > 32) return 64;
+    return columns >= 16 && has_far_factors(rows, columns, depth, remote_bytes) ? 32 : 16;
+  }
 
   /// Chooses the way, and gives the time that it takes.
   constexpr Index estimate(bool output_has_adjacent_columns) {

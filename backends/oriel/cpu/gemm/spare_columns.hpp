@@ -17,7 +17,7 @@ class SpareColumns {
     Index done = 0;
     // Each sum waits for the step before it, so two vectors of rows take no longer than one.
     for (; strip.rows - done > lanes; done += 2 * lanes) multiply_rows<2>(strip, done);
-    for (; done < strip.rows; done += lanes) multiply_rows<1>(strip, done);
+    if (done < strip.rows) multiply_rows<1>(strip, done);
   }
 
  private:
