@@ -75,8 +75,7 @@ class GemmPlan {
         method_(GemmMethod::of(outline)),
         goes_straight_(method_.goes_plain(outline.columns) && !method_.is_shallow &&
                        threads_for(workers_.get(), gemm_work(1, outline.rows, outline.columns, outline.depth)) == 1) {
-    // Spare blocks serve callers who run windows on threads of their own. Until then their pages are not touched.
-    Scratch::reserve(larger_of(device.threads(), 4));
+    Scratch::reserve(device.threads());
   }
 
   SharedWorkers workers_;

@@ -69,6 +69,8 @@ class Mapper {
     direct && !joins ? run_loop(tiles, rows, columns, traffic) : staged(tiles, rows, columns, joins, traffic);
   }
 
+  [[nodiscard]] const ElementMover& mover(Index tile) const { return movers_[tile]; }
+
   /// Rows shorter than this are mostly joined into longer ones, so that vectors are full.
   static constexpr Index short_row = 2 * Floats::lanes;
 
@@ -130,7 +132,7 @@ class Mapper {
     if (columns * movers_[0].size >= 8 * Floats::vector_bytes) return false;
     const bool runs_fast = direct && suits_partial_vectors(tiles, columns);
     if (!runs_fast && is_short(columns)) return true;
-    if (rows < (runs_fast ? 32 : 8)) return false;
+    if (rows < (!runs_fast ? 8 : (columns % Floats::lanes == 0 ? 128 : 32))) return false;
     for (Index i = 0; i < count_; ++i) {
       const Tile& tile = tiles[i];
       if (tile.row_step == 0) continue;
@@ -255,5 +257,11 @@ class Mapper {
   Index count_ = 0;
   bool repeats_ = false;  // Whether the loop takes a column step of 0.
 };
+
+/// Blocks are large enough for a call, and a copy of the mapper's tests at each would only slow the build.
+[[gnu::noinline]] inline void map_block(const Mapper& mapper, const Tile* tiles, Index rows, Index columns,
+                                        Traffic traffic) {
+  mapper(tiles, rows, columns, traffic);
+}
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

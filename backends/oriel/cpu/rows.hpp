@@ -8,6 +8,7 @@
 #include "oriel/cpu/rows/split_reduction.hpp"
 #include "oriel/cpu/rows/tiny.hpp"
 #include "oriel/cpu/rows/totals.hpp"
+#include "oriel/cpu/scratch.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -97,7 +98,13 @@ class RowsPlan {
       : workers_(workers_of(device)),
         variant_(select(problem)),
         long_block_rows_(long_block_rows(problem, variant_.id)),
-        has_dense_lines_(is_across(variant_.id) && has_dense_lines(problem.space, E::tensor_count)) {}
+        has_dense_lines_(is_across(variant_.id) && has_dense_lines(problem.space, E::tensor_count)),
+        waits_on_heap_(can_wait<P, E> && variant_.id == static_cast<Index>(RowsVariant::along_long) &&
+                       problem.length() <= Scratch::capacity) {
+    if constexpr (can_wait<P, E>) {
+      if (waits_on_heap_) Scratch::reserve(device.threads());
+    }
+  }
 
   [[nodiscard]] Variant variant() const { return variant_; }
 
@@ -131,6 +138,10 @@ class RowsPlan {
 
   template <class Out, class P, class E>
   static constexpr bool is_plain_store = P::writes_elements&& std::same_as<E, ProductLeaf>&& std::same_as<Out, float>;
+
+  /// Whether a long row gains by keeping its values between passes. A norm's cost less to compute again.
+  template <class P, class E>
+  static constexpr bool can_wait = P::writes_elements&& P::stage_count == 2 && std::same_as<E, ProductLeaf>;
 
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
@@ -179,6 +190,9 @@ class RowsPlan {
       if (job.keeping == Keeping::scratch && (!is_plain_load<F> || part.space.inner_stride(1) == 1))
         return run_job<reduces>(run_patch<RowTotals>, job, part.space, bindings.addresses);
     }
+    if constexpr (can_wait<P, E>) {
+      if (waits_on_heap_) return run_job<reduces>(run_patch_with_heap, job, part.space, bindings.addresses);
+    }
     run_job<reduces>(run_patch<RowBlocks>, job, part.space, bindings.addresses);
   }
 
@@ -218,6 +232,7 @@ class RowsPlan {
 
   [[nodiscard]] Keeping keeping(bool has_strips, bool output_can_keep) const {
     if (has_strips) return output_can_keep ? Keeping::output : Keeping::merging;
+    if (waits_on_heap_) return Keeping::heap;
     const auto variant = static_cast<RowsVariant>(variant_.id);
     if (variant == RowsVariant::across || variant == RowsVariant::tiny || variant == RowsVariant::along)
       return Keeping::scratch;
@@ -227,6 +242,13 @@ class RowsPlan {
   template <class Runner>
   static void run_patch(const RowsJob& job, const Tiling& tiling, const Patch& patch) {
     Runner(job, tiling, patch).run();
+  }
+
+  static void run_patch_with_heap(const RowsJob& job, const Tiling& tiling, const Patch& patch) {
+    const Scratch scratch;
+    RowsJob own = job;
+    own.heap = scratch.floats();
+    run_patch<RowBlocks>(own, tiling, patch);
   }
 
   template <bool Reduces>
@@ -253,6 +275,7 @@ class RowsPlan {
   Variant variant_;
   Index long_block_rows_;
   bool has_dense_lines_;
+  bool waits_on_heap_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/gemm/outline.hpp"
-#include "oriel/cpu/gemm/scratch.hpp"
+#include "oriel/cpu/gemm/room.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {

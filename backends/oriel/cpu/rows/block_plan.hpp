@@ -84,7 +84,7 @@ struct BlockPlan {
     if (traffic == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
     if (inputs_fetched_by_store() != 0) return;
     // After a whole pass over a row, its later pieces are near already.
-    const bool has_read_row = job.keeping == Keeping::output;
+    const bool has_read_row = job.goes_by_stages();
     if (has_read_row && length > longest_fetched()) return;
     const bool more_pieces = first + piece < length && !has_read_row;
     if (job.load_tensors > 0 && (more_pieces || row + 2 * block_rows <= patch_rows)) {

@@ -23,11 +23,9 @@ class RowBlocks {
     for (row_ = 0; row_ < plan_.patch_rows; row_ += plan_.block_rows) {
       rows_ = smaller_of(plan_.block_rows, plan_.patch_rows - row_);
       if (job_.keeping == Keeping::scratch) run_whole();
-      if (job_.keeping == Keeping::output) {
-        reduce_in_output({});
-        finish_in_output();
-      }
-      if (job_.keeping == Keeping::merging) run_merging();
+      if (job_.goes_by_stages()) reduce_by_stages({});
+      if (job_.keeping == Keeping::merging) reduce_merging();
+      if (job_.keeping != Keeping::scratch) keeps_row() ? finish_kept_row() : finish_from_input();
       job_.put_totals(plan_.operands[job_.outputs - 1].transposed(), row_, settled(plan_.last_stage()), rows_);
     }
     if (plan_.streams()) stream_fence();
@@ -59,25 +57,29 @@ class RowBlocks {
     for (row_ = 0; row_ < plan_.patch_rows; ++row_) {
       const Drain drain = row_ > 0 ? drains.begin(row_ - 1, settled(1)) : Drain{};
       begin_piece(0);
-      is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_in_output(drain);
+      is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_by_stages(drain);
       drains.end();
     }
     --row_;
-    is_whole ? finish(kept) : finish_in_output();
+    is_whole ? finish(kept) : finish_kept_row();
     stream_fence();
   }
 
+  [[nodiscard]] bool keeps_row() const { return job_.keeping == Keeping::output || job_.heap != nullptr; }
+
   /// Where a row's values wait. If the output streams, all rows borrow its last one, which so stays in the cache.
   [[nodiscard]] Tile waiting_row() const {
+    if (job_.heap != nullptr) return Tile::of(job_.heap, 0);
     return plan_.operands[0].from(plan_.streams() ? plan_.patch_rows - 1 : row_, 0);
   }
 
-  [[gnu::noinline]] void reduce_in_output(const Drain& drain) {
+  [[gnu::noinline]] void reduce_by_stages(const Drain& drain) {
     for (Index stage = 0; stage <= plan_.last_stage(); ++stage) {
       reduce_pieces(
           [&](float* totals) {
-            const Tile kept = waiting_row().from(0, first_);
-            reduce(stage, stage == 0 || job_.load == nullptr ? load(kept) : kept, kept, totals, drain.after(first_));
+            const Tile kept = keeps_row() ? waiting_row().from(0, first_) : scratch();
+            const bool is_loaded = stage != 0 && job_.load != nullptr && keeps_row();
+            reduce(stage, is_loaded ? kept : load(kept), kept, totals, drain.after(first_));
           },
           [&](float* totals, Index /*length*/, const float* others, Index /*other_length*/) {
             job_.passes->combine[stage](totals, others, rows_);
@@ -86,9 +88,9 @@ class RowBlocks {
     }
   }
 
-  void finish_in_output() {
+  void finish_kept_row() {
     const Tile kept = waiting_row();
-    if (plan_.streams() && row_ == plan_.patch_rows - 1) {
+    if (plan_.streams() && job_.heap == nullptr && row_ == plan_.patch_rows - 1) {
       stream_fence();
       plan_.traffic = Traffic::distant;
     }
@@ -99,12 +101,15 @@ class RowBlocks {
     }
   }
 
-  void run_merging() {
+  void reduce_merging() {
     reduce_pieces([&](float* totals) { reduce_stages(totals); },
                   [&](float* totals, Index length, const float* others, Index other_length) {
                     job_.passes->merge(totals, length, others, other_length, most_block_rows, rows_, job_.scalars);
                   });
     for (Index stage = 0; stage <= plan_.last_stage(); ++stage) settle(stage, level(0), plan_.length);
+  }
+
+  void finish_from_input() {
     for (Index first = 0; job_.store != nullptr && first < plan_.length; first += plan_.piece) {
       begin_piece(first);
       const Tile values = load(scratch());

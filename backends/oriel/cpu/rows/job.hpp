@@ -17,15 +17,10 @@ inline constexpr Index most_block_lines = 128;
 enum class Keeping : std::uint8_t {
   scratch,  ///< The rows fit in a block.
   output,   ///< They wait in the output, and each stage goes over all pieces of the row.
+  heap,     ///< The same in a block of `Scratch`. If none is free they are computed again, which gives the same bits.
   merging   ///< They are dropped: pieces go through all stages alone, and are computed again once their totals are
             ///< merged.
 };
-
-/// Blocks are large enough for a call, and a copy of the mapper's tests at each would only slow the build.
-[[gnu::noinline]] inline void map_block(const Mapper& mapper, const Tile* tiles, Index rows, Index columns,
-                                        Traffic traffic) {
-  mapper(tiles, rows, columns, traffic);
-}
 
 /// Everything about one run of the rows pattern that its threads share.
 struct RowsJob {
@@ -45,6 +40,7 @@ struct RowsJob {
                      Index count) = nullptr;  ///< Null if it writes no rows.
   ElementType rows_type{};
   float* kept_totals = nullptr;  ///< If not null, they go here instead.
+  float* heap = nullptr;         ///< For `Keeping::heap`: the thread's block, or null.
   Index outputs;
   Index load_tensors;
   Index store_tensors;
@@ -56,6 +52,9 @@ struct RowsJob {
   bool is_remote = false;  ///< Whether its values, as floats, come from main memory.
 
   [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
+
+  /// Whether each stage goes over all pieces of a long row before the next stage starts.
+  [[nodiscard]] bool goes_by_stages() const { return keeping == Keeping::output || keeping == Keeping::heap; }
 
   /// One with no totals, streaming or prefetches yet.
   [[nodiscard]] Pass pass(const Tile& from, const Tile& to, Index rows, Index length, const float* settled) const {

@@ -1,32 +1,24 @@
-// The scratch memory that all Gemms of a process share.
+// The scratch memory that all kernels of a process share.
 #pragma once
 
 #include <atomic>
 #include <new>
 
-#include "oriel/cpu/gemm/geometry.hpp"
-#include "oriel/cpu/tiling.hpp"
+#include "oriel/cpu/traffic.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
-/// How one thread's scratch memory is divided, in floats.
-struct Room {
-  Index a;
-  Index b;
-  Index sums;
-
-  [[nodiscard]] constexpr Index total() const { return a + b + sums; }
-};
-
-inline constexpr Room heap_room{.a = 16 * geometry.rows * geometry.depth, .b = geometry.b_floats, .sums = 288 << 10};
-inline constexpr Room stack_room{.a = 4096, .b = 16 * geometry.depth, .sums = 2048};
-
-/// Holds one block of `heap_room`, if one is free. Blocks are made while configuring and last as long as the process,
+/// Holds one block, if one is free. Blocks are made while configuring and last as long as the process,
 /// so that a kernel that is configured for a single call finds them mapped and in the cache.
 class Scratch {
  public:
-  /// Adds blocks until `count` are free. Without the memory for that, kernels work on the stack.
-  static void reserve(Index count) {
+  /// The floats of a block.
+  static constexpr Index capacity = 512 << 10;
+
+  /// Adds blocks until so many `threads` would each find one. Without the memory for that, kernels work on the stack.
+  static void reserve(Index threads) {
+    // Spare blocks serve callers who run windows on threads of their own. Until then their pages are not touched.
+    Index count = larger_of(threads, 4);
     for (const Block* block = first().load(); block != nullptr && count > 0; block = block->next) {
       count -= block->taken.load(std::memory_order_relaxed) ? 0 : 1;
     }
@@ -61,7 +53,7 @@ class Scratch {
   struct Block {
     Block* next = nullptr;
     std::atomic<bool> taken{false};
-    alignas(cache_line) Array<float, heap_room.total()> floats;
+    alignas(cache_line) Array<float, capacity> floats;
 
     bool take() { return !taken.load(std::memory_order_relaxed) && !taken.exchange(true, std::memory_order_acquire); }
   };
