@@ -53,12 +53,13 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   move(bytes - vector);
 }
 
-/// Copies rows of adjacent bytes. Short ones take two overlapping moves each, which is cheaper than a call.
+/// Copies rows of adjacent bytes. Short ones take a few overlapping moves each, which is cheaper than a call.
 template <Index Move = 32>
 void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
   if constexpr (Move > 1) {
     if (bytes < Move) return copy_rows<Move / 2>(to, from, rows, bytes);
   }
+  constexpr Index vector = Floats::vector_bytes;
   const bool loops = Move == 32 && bytes >= page_bytes / 2 && this_core().has_slow_memcpy;
   std::byte* target = to.at;
   const std::byte* source = from.at;
@@ -66,6 +67,8 @@ void copy_rows(const Tile& to, const Tile& from, Index rows, Index bytes) {
        --rows, target += to_step, source += from_step) {
     if (loops) {
       copy_aligning(target, source, bytes);
+    } else if (Move == 32 && bytes > 2 * Move && bytes < 8 * vector) {
+      cover(bytes, vector, [&](Index at) { write_packet<vector>(target + at, read_packet<vector>(source + at)); });
     } else if (Move == 32 && bytes > 2 * Move) {
       std::memcpy(target, source, static_cast<std::size_t>(bytes));
     } else {
