@@ -1,8 +1,8 @@
 // The map pattern on the CPU.
 #pragma once
 
+#include "oriel/cpu/cell_map.hpp"
 #include "oriel/cpu/device.hpp"
-#include "oriel/cpu/mapper.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -87,11 +87,13 @@ class MapPlan {
                                    Weight weight) const {
     const Index bytes = bytes_in(space, 0);
     const Traffic traffic = choose_traffic(space, addresses, bytes, weight == Weight::light);
+    const Index work = work_of(bytes, weight);
+    if (CellMap::suits(space)) return CellMap(space, mapper, traffic).run(addresses, workers_.get(), work);
     const Tiling tiling(space, addresses, Tiling::best_row_axis(space));
-    tiling.visit(workers_.get(), work_of(bytes, weight), false, [&](const Patch& patch) {
+    tiling.visit(workers_.get(), work, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;
       tiling.put_tiles(tiles.data(), 0, space.operand_count, patch);
-      mapper(tiles.data(), patch.rows, patch.columns, traffic);
+      map_block(mapper, tiles.data(), patch.rows, patch.columns, traffic);
       if (traffic == Traffic::streamed) stream_fence();
     });
   }

@@ -45,9 +45,23 @@ struct Patch {
 /// Two axes of a space as rows and columns. The other axes number its planes.
 class Tiling {
  public:
+  /// The most elements that the axes inside the rows' may have, if the rows are to go in bands.
+  static constexpr Index most_layered = 128;
+
   /// The columns are the innermost axis. A space of rank 1 has one row, and `row_axis` -1.
   Tiling(const Space& space, const Address* addresses, Index row_axis)
       : space_(space), addresses_(addresses), row_axis_(row_axis), layers_(layers_inside(space, row_axis)) {}
+
+  /// The axis along which a transposed operand's elements are adjacent, or else the one next to the innermost.
+  static constexpr Index transposed_axis(const Space& space) {
+    for (Index i = 0; i < space.operand_count; ++i) {
+      if (magnitude(space.inner_stride(i)) <= 1) continue;
+      for (Index axis = 0; axis < space.rank - 2; ++axis) {
+        if (magnitude(space.operands[i].strides[axis]) == 1) return axis;
+      }
+    }
+    return space.rank - 2;
+  }
 
   /// The rows for an element-wise pattern. They are the next axis out, unless an operand lies transposed, with its
   /// elements adjacent along another one, or the patches would be tiny.
@@ -89,9 +103,6 @@ class Tiling {
  private:
   using Visitor = Callback<const Patch&>;
 
-  /// The most elements that the axes inside the rows' may have, if the rows are to go in bands.
-  static constexpr Index most_layered = 128;
-
   /// Whether patches of so many rows cost more to visit than bands would. In main memory, a band's gaps cost too.
   static constexpr bool is_tiny(const Space& space, Index rows, bool whole_rows) {
     const Index elements = rows * space.inner_extent();
@@ -108,17 +119,6 @@ class Tiling {
       inside *= space.extents[axis];
     }
     return best;
-  }
-
-  /// The axis along which a transposed operand's elements are adjacent, or else the one next to the innermost.
-  static constexpr Index transposed_axis(const Space& space) {
-    for (Index i = 0; i < space.operand_count; ++i) {
-      if (magnitude(space.inner_stride(i)) <= 1) continue;
-      for (Index axis = 0; axis < space.rank - 2; ++axis) {
-        if (magnitude(space.operands[i].strides[axis]) == 1) return axis;
-      }
-    }
-    return space.rank - 2;
   }
 
   /// The product of the axes between the rows and the columns, if they are few and the rows far more. Else 1.
