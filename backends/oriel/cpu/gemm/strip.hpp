@@ -136,7 +136,7 @@ template <Index Rows, Index Vectors>
 template <bool Shared = true>
 [[gnu::always_inline]] inline Floats in_register(Floats value) {
 #ifdef __SSE2__
-  if constexpr (Shared) asm volatile("" : "+v"(value.native));
+  if constexpr (Shared) return Floats(hidden(value.native));
 #endif
   return value;
 }
