@@ -156,6 +156,10 @@ class BlockedProduct {
   /// Spread over the block's strips as evenly as whole lines allow. Each takes some columns of a band, or a run of
   /// packed weights.
   [[nodiscard]] Prefetch prefetch_after(Block block) const {
+    if (b_.is_packed() && is_busy_over_packed_b(job_, product_)) {
+      const Index per_turn = turn_depth * panel_width * job_.b_type->size;
+      return {b_.from(block, 0).at + packed_lead, 0, per_turn, per_turn, 0};
+    }
     if (!prefetches()) return {};
     const Index turns = block.columns / panel_width * (block.depth / turn_depth);
     const Index strips = divide_up(block.rows, strip_);

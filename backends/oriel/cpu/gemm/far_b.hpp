@@ -21,6 +21,17 @@ inline bool needs_far_dots(const GemmJob& job, const Product& product) {
   return has_far_dots(job) && product.columns * job.depth >= 8192;
 }
 
+/// Whether a single strip prefetches packed weights. With so much arithmetic for each cache line, the core looks too
+/// little ahead to keep main memory busy.
+inline bool is_busy_over_packed_b(const GemmJob& job, const Product& product) {
+  if (job.bytes_of_b < streamed_bytes || product.rows > geometry.rows) return false;
+  const Index vectors = cache_line / (Floats::lanes * job.b_type->size);
+  return vectors > 1 && vectors * product.rows >= 4;
+}
+
+/// It then does so many bytes ahead, which is past all the panels that a tile reads side by side.
+inline constexpr Index packed_lead = 64 << 10;
+
 /// See `Strip::spreads`.
 inline bool spreads_dots(const GemmJob& job, const Product& product) {
   if (!has_far_dots(job) || has_gaps_in_b(job, product)) return false;

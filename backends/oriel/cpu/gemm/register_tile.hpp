@@ -170,10 +170,11 @@ class RegisterTile {
 #endif
         if constexpr (Duty == TileDuty::far_a) fetch_far_a(first, a - first, a_pitch);
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
-        if (Duty == TileDuty::usual && Vectors == geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
+        if (Duty == TileDuty::usual && Vectors >= geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1
-          for (Index at = 0; at != strip.ahead_bytes; at += cache_line) prefetch<cache_line, 2>(ahead, at);
-          ahead += strip.ahead_step;
+          for (Index at = 0; at != panels_each * strip.ahead_bytes; at += cache_line)
+            prefetch<cache_line, 2>(ahead, at);
+          ahead += panels_each * strip.ahead_step;
         }
       }
 #pragma GCC unroll 1
