@@ -66,6 +66,7 @@ struct CoreTraits {
   bool follows_columns = false;   ///< Whether a tile keeps up with a column-major A in any cache.
   bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
   bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
+  bool loses_panels = false;      ///< The same for far packed weights, of which a tile reads several panels at once.
   bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
   SpreadDots spread_dots = SpreadDots::never;
   bool stores_quickly = false;  ///< Whether the loads of a shallow product take longer than its stores.
@@ -123,6 +124,7 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .follows_columns = true,
                                            .loses_transposed = true,
                                            .loses_short_rows = true,
+                                           .loses_panels = true,
                                            .wants_long_runs = true,
                                            .spread_dots = SpreadDots::light,
                                            .stores_quickly = true,

@@ -25,6 +25,7 @@ inline bool needs_far_dots(const GemmJob& job, const Product& product) {
 /// little ahead to keep main memory busy.
 inline bool is_busy_over_packed_b(const GemmJob& job, const Product& product) {
   if (job.bytes_of_b < streamed_bytes || product.rows > geometry.rows) return false;
+  if (panels_side_by_side(product.rows) > 1 && !this_core().loses_panels) return false;
   const Index vectors = cache_line / (Floats::lanes * job.b_type->size);
   return vectors > 1 && vectors * product.rows >= 4;
 }

@@ -31,6 +31,11 @@ inline constexpr GemmGeometry geometry = [] {
 /// A panel is the columns of B that one register tile reads.
 inline constexpr Index panel_width = geometry.vectors * Floats::lanes;
 
+/// A row or two of one narrow panel have too few sums to keep the multipliers busy, so a tile takes several panels.
+constexpr Index panels_side_by_side(Index rows) {
+  return Floats::lanes < 16 ? larger_of(8 / (rows * geometry.vectors), 1) : 1;
+}
+
 /// The steps along K in one turn of a register tile's loop.
 inline constexpr Index turn_depth = 4;
 

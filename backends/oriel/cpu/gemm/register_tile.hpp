@@ -20,7 +20,8 @@ template <Index Rows, Index Vectors, class T, TileStep Step = TileStep::vectors>
 class RegisterTile {
  public:
   [[gnu::flatten]] static void multiply(const Strip& strip) {
-    if constexpr (Vectors == geometry.vectors && side_by_side > 1) {
+    if constexpr (Vectors == geometry.vectors && Step == TileStep::vectors && panels_side_by_side(Rows) > 1) {
+      constexpr Index side_by_side = panels_side_by_side(Rows);
       const Index panels = strip.columns / (side_by_side * panel_width) * side_by_side;
       RegisterTile<Rows, side_by_side * Vectors, T>::multiply_rows(strip, 0, 0, panels * panel_width);
       return multiply_rows(strip, 0, panels * panel_width, strip.columns);
@@ -71,8 +72,6 @@ class RegisterTile {
 
   using Sums = Array<Floats, Rows * Vectors>;
 
-  /// A row or two of one narrow panel have too few sums to keep the multipliers busy, so they take several panels.
-  static constexpr Index side_by_side = Floats::lanes < 16 && Step == TileStep::vectors ? 8 / (Rows * Vectors) : 1;
   /// Nine sums keep the multipliers busy, and the hardware follows so few rows of a far A better than twelve.
   static constexpr Index bare_rows = Vectors > 1 ? Rows : (Rows == 6 ? 9 : 2 * Rows);
   static constexpr Index panels_each = divide_up(Vectors, geometry.vectors);
