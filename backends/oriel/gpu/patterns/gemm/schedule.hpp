@@ -74,9 +74,10 @@ class GemmChooser {
 
   [[nodiscard]] bool uses_tensor_cores() const { return facts_.suits_tensor_cores && !facts_.small; }
 
-  /// A narrow product gains more by a tile that fits it.
+  /// A narrow product gains more by a tile that fits it, and so do a few rows unless they are deep.
   [[nodiscard]] bool loads_unaligned() const {
-    return !facts_.small && !facts_.aligned && smaller_of(facts_.rows, facts_.columns) > 32;
+    if (facts_.small || facts_.aligned || facts_.columns <= 32) return false;
+    return facts_.rows > 32 || (facts_.rows <= GemmFacts::few_rows && facts_.depth >= 512);
   }
 
   [[nodiscard]] bool fits(const GemmTile& tile) const {
