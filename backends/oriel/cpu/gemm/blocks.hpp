@@ -121,11 +121,9 @@ class BlockedProduct {
            job_.method.variant != GemmVariant::bands && !narrow_;
   }
 
-  /// By a narrow B, each block of K reads short pieces of A's rows, which end before the hardware has found them. A
-  /// tile of one vector takes two strips, which would overfill a set of the cache if their rows are whole pages apart.
+  /// By a narrow B, each block of K reads short pieces of A's rows, which end before the hardware has found them.
   [[nodiscard]] bool repays_prefetching_a() const {
     if (!keeps_sums_ || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
-    if (product_.columns <= Floats::lanes && product_.a.row_step % page_bytes == 0) return false;
     return product_.rows >= streamed_bytes / 4 / job_.depth && this_core().loses_short_rows;
   }
 

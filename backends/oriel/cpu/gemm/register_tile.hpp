@@ -32,7 +32,8 @@ class RegisterTile {
     const bool is_crowded = Vectors == 1 && strip.a_pitch % (page_bytes / 4) == 0;
     if constexpr (Rows == geometry.rows && Step != TileStep::pairs && std::same_as<T, float>) {
       if (strip.a_is_far && strip.rows > Rows) [[unlikely]] {
-        top = RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T, Step>::multiply_far_rows(strip);
+        using Filled = RegisterTile<(Vectors == 1 ? 2 : 1) * Rows, Vectors, T, Step>;
+        top = is_crowded ? multiply_far_rows(strip) : Filled::multiply_far_rows(strip);
         if (top == strip.rows) return;
       } else if constexpr (Vectors < geometry.vectors && Step == TileStep::vectors) {
         if (strip.rows >= 2 * Rows && is_bare(strip) && !is_crowded)
