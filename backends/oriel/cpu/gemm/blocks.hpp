@@ -123,7 +123,7 @@ class BlockedProduct {
 
   /// By a narrow B, each block of K reads short pieces of A's rows, which end before the hardware has found them.
   [[nodiscard]] bool repays_prefetching_a() const {
-    if (!keeps_sums_ || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
+    if (job_.depth <= 256 || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
     return product_.rows >= streamed_bytes / 4 / job_.depth && this_core().loses_short_rows;
   }
 
@@ -194,9 +194,9 @@ class BlockedProduct {
     strip.b_has_gaps = b_has_gaps_;
     strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
-    // Strips are joined unless each has an epilogue or prefetches of its own.
-    const bool joins =
-        (stores || !last) && !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
+    const bool joins = !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
+    // An epilogue comes after each strip, but two narrow ones are still joined.
+    const Index most_joined = stores || !last ? block.rows : (2 * strip_ * width_ <= finish_floats ? 2 : 1) * strip_;
     const bool padded = !stores && !dots_ && !b_.is_ragged() && !b_.sweeps();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (keeps_sums_ ? row : row - finished) * width_; };
@@ -209,14 +209,15 @@ class BlockedProduct {
       strip.a_step = block.depth > 1 ? a.column_step / 4 : 1;
       for (Index row = top; row < bottom; row += strip.rows) {
         const Index rows = strip.take_rows(bottom - row, strip_, joins);
+        strip.rows = smaller_of(strip.rows, most_joined);
         strip.a = a.row<const float>(row - top);
         strip.earlier = block.front != 0 ? sums_of(row) : nullptr;
         strip.to = stores ? output.row<float>(row) : sums_of(row);
         strip.a_is_far = a_is_far;
         next.give_share(strip);
         is_tall() ? multiply_tall_strip(strip, panels, padded) : multiply_strip(strip, rows, panels, padded);
-        const Index waiting = row + rows - finished;
-        if (!last || stores || (waiting * width_ < finish_floats && row + rows < block.rows)) continue;
+        const Index waiting = row + strip.rows - finished;
+        if (!last || stores || (waiting * width_ < finish_floats && row + strip.rows < block.rows)) continue;
         product_.deliver(job_.epilogue.rest(), Tile::of(sums_of(finished), width_), block.top + finished, block.left,
                          waiting, block.columns);
         finished += waiting;

@@ -248,8 +248,11 @@ struct GemmOutline {
     const Index idle = round_up(rows, Floats::lanes) - rows;
     if (rows >= 16 && depth >= geometry.depth && columns >= (Index{1} << 18) / depth && idle <= smaller_of(rows / 8, 5))
       return true;
+    if (!has_floats || rows > 64) return false;
+    // The arithmetic would wait for each copy of a far B, which costs more than idle lanes do.
+    if (has_far_factors(rows, columns, depth) && depth >= larger_of(rows * rows / 8, 32) && !suits_dots()) return true;
     // A B that stays in a cache saves about four rows' time. The output's share of the cost falls with the depth.
-    return has_floats && rows <= 64 && idle + divide_up(6 * rows, depth) <= 4;
+    return idle + divide_up(6 * rows, depth) <= 4;
   }
 
   /// For a turned product: whether it reads a large column-major A where it lies, and transposes only the smaller B and
