@@ -95,9 +95,11 @@ class BlockedProduct {
     }
   };
 
-  /// Whether B is read where it lies, and prefetched. The hardware follows the rows of a shallow B by itself.
+  /// Whether B is read where it lies, and prefetched. The hardware follows the rows of a shallow B by itself, unless
+  /// they are far and have 16-bit elements.
   [[nodiscard]] bool is_banded() const {
-    return job_.method.variant == GemmVariant::bands && !b_.is_ragged() && !b_.copies() && job_.depth > 32;
+    if (job_.method.variant != GemmVariant::bands || b_.is_ragged() || b_.copies()) return false;
+    return job_.depth > (job_.b_type->is_float() || job_.bytes_of_b < streamed_bytes ? 32 : 8);
   }
 
   /// A tall tile prefetches along the rows of a wide block.

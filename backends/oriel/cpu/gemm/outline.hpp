@@ -89,7 +89,7 @@ struct GemmOutline {
     // of A must then be transposed, which pays only where most lanes would be empty, as with a colour matrix.
     const bool repays = a_row_stride == 1 || depth >= least_dot_depth || (2 * columns < Floats::lanes && rows >= 256);
     const bool gains = columns <= few_rows ? rows > columns && repays : rows > few_rows && is_column_major;
-    return gains || given.spares_b() || turned.spares_a() || turned.fills_more_lanes() ? turned : given;
+    return gains || given.spares_b() || turned.spares_a() || turned.gains_by_dots() ? turned : given;
   }
 
   /// Transposing B is repaid by many rows, and folding each sum's lanes by a great depth. A B of less than a vector's
@@ -98,7 +98,7 @@ struct GemmOutline {
     if (way != GemmWay::by_rules) return way == GemmWay::dots;
     const Index most = columns < Floats::lanes ? smaller_of(depth / 8, 128) : most_dot_rows();
     if (has_only_spare_columns()) return false;
-    if (transposed && fills_more_lanes()) return true;
+    if (transposed && gains_by_dots()) return true;
     // Under the fewest rows, transposing B by squares of 16 costs more than folding does.
     const Index least_depth = Floats::lanes == 16 && rows < few_rows && has_floats ? Floats::lanes : least_dot_depth;
     return b_depth_stride == 1 && depth >= least_depth && rows <= larger_of(most, few_rows);
@@ -263,11 +263,13 @@ struct GemmOutline {
     return percent_filled(rows) <= percent_filled(smaller_of(columns, 1024)) + 4;
   }
 
-  /// For a turned product: whether dot products take the place of a tile with many idle lanes. They read the given A
-  /// several times, so that must stay in a cache.
-  [[nodiscard]] constexpr bool fills_more_lanes() const {
-    if (b_depth_stride != 1 || rows >= columns || percent_filled(rows) > 75) return false;
-    if (depth < 32 || columns > (Index{1} << 21) / depth) return false;
+  /// For a turned product: whether dot products take the place of a tile. They do where that has many idle lanes,
+  /// unless it would stream floats from beyond the caches.
+  [[nodiscard]] constexpr bool gains_by_dots() const {
+    if (b_depth_stride != 1 || rows >= columns || depth < 32) return false;
+    // A tile would wait for each copy of a far 16-bit A.
+    if (b_size != 4 && columns > streamed_bytes / b_size / depth) return rows <= smaller_of(depth / 10, 24);
+    if (percent_filled(rows) > 75 || (b_size == 4 && columns > (Index{1} << 21) / depth)) return false;
     // Folding a sum's lanes takes about as long as 128 more of K.
     return rows <= most_dot_rows() ||
            (b_size == 4 && depth >= 192 && percent_filled(rows) * (depth + 128) <= 85 * depth);
