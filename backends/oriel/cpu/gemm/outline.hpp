@@ -267,9 +267,11 @@ struct GemmOutline {
   /// unless it would stream floats from beyond the caches.
   [[nodiscard]] constexpr bool gains_by_dots() const {
     if (b_depth_stride != 1 || rows >= columns || depth < 32) return false;
+    const auto has_over = [&](Index bytes) { return columns > bytes / b_size / depth; };
     // A tile would wait for each copy of a far 16-bit A.
-    if (b_size != 4 && columns > streamed_bytes / b_size / depth) return rows <= smaller_of(depth / 10, 24);
-    if (percent_filled(rows) > 75 || (b_size == 4 && columns > (Index{1} << 21) / depth)) return false;
+    if (b_size != 4 && has_over(streamed_bytes))
+      return rows <= smaller_of(depth / (has_over(remote_bytes) ? 6 : 10), 24);
+    if (percent_filled(rows) > 75 || (b_size == 4 && has_over(8 << 20))) return false;
     // Folding a sum's lanes takes about as long as 128 more of K.
     return rows <= most_dot_rows() ||
            (b_size == 4 && depth >= 192 && percent_filled(rows) * (depth + 128) <= 85 * depth);
