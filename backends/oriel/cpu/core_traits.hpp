@@ -66,7 +66,7 @@ struct CoreTraits {
   bool follows_columns = false;   ///< Whether a tile keeps up with a column-major A in any cache.
   bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
   bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
-  bool loses_panels = false;      ///< The same for far packed weights, of which a tile reads several panels at once.
+  bool loses_panels = false;      ///< The same for a far B: several packed panels at once, or rows of 16-bit ones.
   bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
   SpreadDots spread_dots = SpreadDots::never;
   bool stores_quickly = false;  ///< Whether the loads of a shallow product take longer than its stores.

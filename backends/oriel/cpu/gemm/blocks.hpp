@@ -95,11 +95,11 @@ class BlockedProduct {
     }
   };
 
-  /// Whether B is read where it lies, and prefetched. The hardware follows the rows of a shallow B by itself, unless
-  /// they are far and have 16-bit elements.
+  /// Whether B is read where it lies, and prefetched. The hardware mostly follows a shallow B by itself.
   [[nodiscard]] bool is_banded() const {
     if (job_.method.variant != GemmVariant::bands || b_.is_ragged() || b_.copies()) return false;
-    return job_.depth > (job_.b_type->is_float() || job_.bytes_of_b < streamed_bytes ? 32 : 8);
+    if (job_.depth > 32) return true;
+    return job_.depth > 8 && !job_.b_type->is_float() && job_.bytes_of_b >= streamed_bytes && this_core().loses_panels;
   }
 
   /// A tall tile prefetches along the rows of a wide block.
