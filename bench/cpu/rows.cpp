@@ -83,6 +83,7 @@ Group thin_rows() {
                                   {72, 560, 18},
                                   {332, 64, 6},
                                   {400000, 64, 16},
+                                  {20000, 1024, 16},
                                   {12, 3000, 3001},
                                   {1, 512, 100},
                                   {3, 3, 50176},
@@ -90,8 +91,14 @@ Group thin_rows() {
                                   {7, 20000, 7}}) {
     group.rows.push_back({gemm, shape});
   }
-  for (const Dimensions& shape :
-       {Dimensions{8, 1024, 1024}, {8, 4096, 4096}, {40, 768, 3072}, {64, 4096, 4096}, {13, 280, 33}, {16, 64, 4000}})
+  for (const Dimensions& shape : {Dimensions{8, 1024, 1024},
+                                  {8, 4096, 4096},
+                                  {40, 768, 3072},
+                                  {64, 4096, 4096},
+                                  {13, 280, 33},
+                                  {16, 64, 4000},
+                                  {16, 4096, 4096},
+                                  {12, 256, 50000}})
     group.rows.push_back({.work = gemm, .shape = shape, .transposed = true});
   return group;
 }
@@ -154,6 +161,7 @@ Group narrow_rows() {
   Group group{"narrow", {}};
   for (const Type type : {f16, bf16}) {
     group.rows.push_back({softmax, {1024, 1024}, type});
+    group.rows.push_back({softmax, {8, 128256}, type});
     group.rows.push_back({gelu, {in_cache}, type});
     group.rows.push_back({pixel_mul, {out_of_cache}, type});
     group.rows.push_back({gemm, {512, 512, 512}, type});
@@ -161,6 +169,9 @@ Group narrow_rows() {
     group.rows.push_back({gemm, {4, 4096, 8192}, type});
     group.rows.push_back({.work = gemm, .shape = {8, 128, 8192}, .type = type, .transposed = true});
     group.rows.push_back({gemm, {1, 8192, 64}, type});
+    group.rows.push_back({.work = gemm, .shape = {5, 4096, 8192}, .type = type, .packed = true});
+    // Stored embeddings by a few queries.
+    group.rows.push_back({gemm, {50000, 384, 8}, type});
   }
   return group;
 }

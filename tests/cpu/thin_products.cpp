@@ -149,7 +149,10 @@ TEST_CASE("a few rows by weights beyond the caches are exact, and have the same 
                                                                            {3, 20, 160006},
                                                                            {4, 70, 45001},
                                                                            {4, 130, 24208},
-                                                                           {7, 2300, 4111}}));
+                                                                           {7, 2300, 4111},
+                                                                           {11, 100, 32003},
+                                                                           {14, 1024, 3103},
+                                                                           {21, 384, 8209}}));
   CAPTURE(rows, depth, columns);
   Matrix a(rows, depth, false, 0);
   Matrix b(depth, columns, true, 0);
@@ -169,6 +172,7 @@ TEST_CASE("a tall, deep product by a few columns is exact, and has the same bits
   const auto [rows, depth, columns, transposed] = GENERATE(table<Index, Index, Index, bool>({{4003, 801, 8, false},
                                                                                              {3214, 990, 13, false},
                                                                                              {7801, 411, 70, false},
+                                                                                             {3109, 1024, 16, false},
                                                                                              {311, 801, 16, false},
                                                                                              {509, 411, 70, true}}));
   CAPTURE(rows, depth, columns, transposed);

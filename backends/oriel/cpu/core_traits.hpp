@@ -81,6 +81,7 @@ inline constexpr CoreTraits skylake_server{.streams_alone = false};
 /// And later Xeons.
 inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
                                             .follows_columns = true,
+                                            .loses_short_rows = true,
                                             .wants_long_runs = true,
                                             .spread_dots = SpreadDots::all,
                                             .gains_by_halves = false};

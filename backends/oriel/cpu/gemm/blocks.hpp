@@ -123,9 +123,9 @@ class BlockedProduct {
            job_.method.variant != GemmVariant::bands && !narrow_;
   }
 
-  /// By a narrow B, each block of K reads short pieces of A's rows, which end before the hardware has found them.
+  /// By a narrow B, a tile reads short pieces of A's rows, which end before the hardware has found them.
   [[nodiscard]] bool repays_prefetching_a() const {
-    if (job_.depth <= 256 || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
+    if (job_.depth < 128 || copies_a_ || dots_ || b_.is_ragged() || product_.columns >= 2 * panel_width) return false;
     return product_.rows >= streamed_bytes / 4 / job_.depth && this_core().loses_short_rows;
   }
 
