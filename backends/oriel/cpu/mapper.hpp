@@ -132,7 +132,8 @@ class Mapper {
     if (columns * movers_[0].size >= 8 * Floats::vector_bytes) return false;
     const bool runs_fast = direct && suits_partial_vectors(tiles, columns);
     if (!runs_fast && is_short(columns)) return true;
-    if (rows < (!runs_fast ? 8 : (columns % Floats::lanes == 0 ? 128 : 32))) return false;
+    const bool has_whole_vectors = columns >= 32 && columns % Floats::lanes == 0;
+    if (rows < (runs_fast ? (has_whole_vectors ? 48 : 32) : 8)) return false;
     for (Index i = 0; i < count_; ++i) {
       const Tile& tile = tiles[i];
       if (tile.row_step == 0) continue;

@@ -95,6 +95,12 @@ class BlockedProduct {
     }
   };
 
+  /// The rows that may be joined though an epilogue follows: pairs of narrow strips, or else a single one.
+  [[nodiscard]] Index rows_before_epilogue() const {
+    constexpr Index pair = 2 * geometry.rows;
+    return larger_of(finish_floats / pair / width_ * pair, geometry.rows);
+  }
+
   /// Whether B is read where it lies, and prefetched. The hardware mostly follows a shallow B by itself.
   [[nodiscard]] bool is_banded() const {
     if (job_.method.variant != GemmVariant::bands || b_.is_ragged() || b_.copies()) return false;
@@ -145,7 +151,7 @@ class BlockedProduct {
     const Index depth = job_.method.depth_block;
     const Index b_floats = block_floats_of_b(room);
     // The divisions below would show in a small product's time.
-    const Index whole = round_up(product_.columns, panel_width);
+    const Index whole = round_up(product_.columns, product_.columns < panel_width ? Floats::lanes : panel_width);
     if (whole * larger_of(strip_, geometry.rows) <= room.sums && whole * depth <= b_floats) return whole;
     Index widest = room.sums / strip_;
     if (b_.copies() || product_.rows > strip_) widest = smaller_of(widest, b_floats / depth);
@@ -197,8 +203,7 @@ class BlockedProduct {
     strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     const bool joins = !b_.is_ragged() && !strip.distant && !prefetches() && strip_ == geometry.rows;
-    // An epilogue comes after each strip, but two narrow ones are still joined.
-    const Index most_joined = stores || !last ? block.rows : (2 * strip_ * width_ <= finish_floats ? 2 : 1) * strip_;
+    const Index most_joined = stores || !last || !joins ? block.rows : rows_before_epilogue();
     const bool padded = !stores && !dots_ && !b_.is_ragged() && !b_.sweeps();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (keeps_sums_ ? row : row - finished) * width_; };
@@ -278,8 +283,10 @@ class BlockedProduct {
   [[nodiscard]] Tile band_of(const Block& block, Index top, Index bottom) const {
     const Tile a = product_.a.from(block.top + top, block.front);
     if (!copies_a_) return a;
-    job_.a_type->gather_part(copy_of_a(), a, bottom - top, block.depth, product_.rows * job_.depth);
-    return copy_of_a();
+    // Rows without gaps are converted as one.
+    const Tile copy = a.runs_on(block.depth) ? Tile::of(a_room_, block.depth) : copy_of_a();
+    job_.a_type->gather_part(copy, a, bottom - top, block.depth, product_.rows * job_.depth);
+    return copy;
   }
 
   [[nodiscard]] Tile copy_of_a() const { return Tile::of(a_room_, job_.method.depth_block); }
