@@ -28,13 +28,13 @@ class CellMap {
   }
 
   void run(const Address* addresses, Workers* workers, Index work) const {
-    Space cells = space_;
-    cells.rank -= 2;
-    const Tiling tiling(cells, addresses, cells.rank - 2);
-    tiling.visit(workers, work, false, [&](const Patch& patch) {
+    Space lines = space_;
+    --lines.rank;
+    const Tiling tiling(lines, addresses, lines.rank - 2);
+    tiling.visit(workers, work, /*whole_rows=*/true, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> firsts;
       tiling.put_tiles(firsts.data(), 0, space_.operand_count, patch);
-      for (Index row = 0; row < patch.rows; ++row) run_row(firsts.data(), row, patch.columns);
+      run_cells(firsts.data(), patch.rows);
       if (traffic_ == Traffic::streamed) stream_fence();
     });
   }
@@ -70,11 +70,11 @@ class CellMap {
            (cell > Tiling::most_layered && cell <= 2 * Tiling::most_layered);
   }
 
-  /// Each element of `firsts` is the first of a cell.
-  void run_row(const Tile* firsts, Index row, Index cells) const {
+  /// Each row of `firsts` is a cell, and each element the first of a line.
+  void run_cells(const Tile* firsts, Index cells) const {
     Index band = cells;
     for (Index i = 1; i < space_.operand_count; ++i) {
-      if (!is_even(space_, i) && firsts[i].column_step != 0)
+      if (!is_even(space_, i) && firsts[i].row_step != 0)
         band = smaller_of(band, room / (mapper_.mover(i).size * cell_));
     }
     alignas(cache_line) Array<std::byte, most_uneven * room> buffers;
@@ -84,7 +84,7 @@ class CellMap {
       std::byte* buffer = buffers.data();
       for (Index i = 0; i < space_.operand_count; ++i) {
         const Index size = mapper_.mover(i).size;
-        block[i] = {firsts[i].from(row, first).at, firsts[i].column_step, space_.inner_stride(i) * size};
+        block[i] = {firsts[i].from(first, 0).at, firsts[i].row_step, space_.inner_stride(i) * size};
         if (is_even(space_, i)) continue;
         const bool moves = block[i].row_step != 0;
         if (moves || first == 0) lay_out(buffer, block[i], i, moves ? count : 1);

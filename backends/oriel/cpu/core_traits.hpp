@@ -65,7 +65,7 @@ struct CoreTraits {
   bool rereads_panels = false;    ///< Whether a walk reads the second-level cache about as fast as a copy.
   bool follows_columns = false;   ///< Whether a tile keeps up with a column-major A in any cache.
   bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
-  bool loses_short_rows = false;  ///< The same for a far A whose rows are read in pieces.
+  Index columns_losing_a = 0;     ///< By up to so many columns, the same for a far A whose rows are read in pieces.
   bool loses_panels = false;      ///< The same for a far B: several packed panels at once, or rows of 16-bit ones.
   bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
   SpreadDots spread_dots = SpreadDots::never;
@@ -81,7 +81,7 @@ inline constexpr CoreTraits skylake_server{.streams_alone = false};
 /// And later Xeons.
 inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
                                             .follows_columns = true,
-                                            .loses_short_rows = true,
+                                            .columns_losing_a = 64,
                                             .wants_long_runs = true,
                                             .spread_dots = SpreadDots::all,
                                             .gains_by_halves = false};
@@ -124,7 +124,7 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .rereads_panels = true,
                                            .follows_columns = true,
                                            .loses_transposed = true,
-                                           .loses_short_rows = true,
+                                           .columns_losing_a = unlimited,
                                            .loses_panels = true,
                                            .wants_long_runs = true,
                                            .spread_dots = SpreadDots::light,

@@ -61,6 +61,11 @@ TEST_CASE("a formula in place changes each element once, in any number of tasks"
   CHECK(tasks_for(400'000) >= 8);
 }
 
+TEST_CASE("threads share a map over a few cells of short, broadcast lines", "[threads]") {
+  const auto scaled = [](const Cpu& device, auto x, auto y) { oriel::pixel_mul(device, x, x.slice(1, 0, 1), y, 1.0F); };
+  CHECK(tasks_of({100, 128, 16}, scaled) == 4);
+}
+
 TEST_CASE("threads take whole planes, unless each gets a long run of their rows", "[threads]") {
   const auto softmax = [](const Cpu& device, auto x, auto y) { oriel::softmax(device, x, y, {.axis = 1}); };
   CHECK(tasks_of({1, 30000, 16}, softmax) == 1);

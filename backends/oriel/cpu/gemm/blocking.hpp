@@ -83,7 +83,7 @@ struct Blocking {
 
   /// Whether each block's strips prefetch the next block. Otherwise the first strip waits for all of it, which only a
   /// great many others can make up for.
-  [[nodiscard]] bool prefetches() const {
+  [[nodiscard]] bool prefetches_next_block() const {
     if (dots) return product.rows > strip_rows && job.bytes_of_b >= remote_bytes;
     return is_narrow || (b.is_packed() && product.rows > strip_rows && product.rows <= 64 * geometry.rows);
   }
@@ -102,7 +102,7 @@ struct Blocking {
   /// By a narrow B, a tile reads short pieces of A's rows, which end before the hardware has found them.
   [[nodiscard]] bool repays_prefetching_a() const {
     if (job.depth < 128 || copies_a || dots || b.is_ragged() || product.columns >= 2 * panel_width) return false;
-    return product.rows >= streamed_bytes / 4 / job.depth && this_core().loses_short_rows;
+    return product.rows >= streamed_bytes / 4 / job.depth && product.columns <= this_core().columns_losing_a;
   }
 
   /// Spread over the block's strips as evenly as whole lines allow. Each takes some columns of a band, or a run of
@@ -112,7 +112,7 @@ struct Blocking {
       const Index per_turn = turn_depth * panel_width * job.b_type->size;
       return {b.from(block, 0).at + packed_lead, 0, per_turn, per_turn, 0};
     }
-    if (!prefetches()) return {};
+    if (!prefetches_next_block()) return {};
     const Index turns = block.columns / panel_width * (block.depth / turn_depth);
     const Index strips = divide_up(block.rows, strip_rows);
     block.front += block.depth;
@@ -144,8 +144,8 @@ struct Blocking {
 
   [[nodiscard]] Index block_floats_of_b(const Room& room) const {
     // A block shares the cache with one that is being prefetched.
-    if (dots && prefetches()) return smaller_of(heap_room.b / 2, 64 * job.method.depth_block);
-    if (!b.copies()) return prefetches() ? heap_room.b / 2 : heap_room.b;
+    if (dots && prefetches_next_block()) return smaller_of(heap_room.b / 2, 64 * job.method.depth_block);
+    if (!b.copies()) return prefetches_next_block() ? heap_room.b / 2 : heap_room.b;
     // Factors that almost fit in the cache are cheap to read again, and a large copy would push them out.
     const bool near = larger_of(product.rows, product.columns) * job.depth <= 2 * heap_room.b;
     // An A that is copied would be copied again for each block.

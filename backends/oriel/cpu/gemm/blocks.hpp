@@ -46,7 +46,7 @@ class BlockedProduct {
   /// The rows that may be joined though an epilogue follows: pairs of narrow strips, or else a single one.
   [[nodiscard]] Index rows_before_epilogue() const {
     constexpr Index pair = 2 * geometry.rows;
-    return larger_of(finish_floats / pair / plan_.width * pair, geometry.rows);
+    return larger_of(finish_floats / pair / plan_.width * pair, plan_.strip_rows);
   }
 
   void multiply(const Block& block) const {
@@ -60,15 +60,16 @@ class BlockedProduct {
     strip.earlier_pitch = plan_.width;
     strip.to_pitch = stores ? output.row_step / 4 : plan_.width;
     strip.to_step = stores ? output.column_step / 4 : 1;
-    const bool a_is_far = plan_.repays_prefetching_a();
+    const Index most_joined = stores || !last ? block.rows : rows_before_epilogue();
+    // Only joined strips prefetch A that way.
+    const bool a_is_far = most_joined > geometry.rows && plan_.repays_prefetching_a();
     strip.distant = !a_is_far && plan_.is_distant(block);
     strip.spreads = plan_.spreads;
     strip.b_has_gaps = plan_.b_has_gaps;
     strip.b_is_remote = job_.bytes_of_b >= remote_bytes;
     strip.scale = last ? job_.epilogue.factor() : 1.0F;
     const bool joins =
-        !plan_.b.is_ragged() && !strip.distant && !plan_.prefetches() && plan_.strip_rows == geometry.rows;
-    const Index most_joined = stores || !last || !joins ? block.rows : rows_before_epilogue();
+        !plan_.b.is_ragged() && !strip.distant && !plan_.prefetches_next_block() && plan_.strip_rows == geometry.rows;
     const bool padded = !stores && !plan_.dots && !plan_.b.is_ragged() && !plan_.b.sweeps();
     Index finished = 0;
     const auto sums_of = [&](Index row) { return sums_ + (plan_.keeps_sums ? row : row - finished) * plan_.width; };

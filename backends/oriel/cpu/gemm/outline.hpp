@@ -241,7 +241,7 @@ struct GemmOutline {
   }
 
   /// Whether A and the output are cheaper to transpose than a large B that lies along K, as a linear layer's weights
-  /// do. That saves up to a dozen rows' time, but the rows must then nearly fill their vectors.
+  /// do. In a cache that saves up to a dozen rows' time, so the rows must nearly fill their vectors.
   [[nodiscard]] constexpr bool spares_b() const {
     if (b_depth_stride != 1 || rows <= 2 * few_rows || rows > 128 || columns < 4 * rows) return false;
     if (depth == 0 || (b_size != 4 && suits_dots())) return false;

@@ -22,10 +22,7 @@ class RowBlocks {
     if (plan_.pipelines()) return run_pipeline();
     for (row_ = 0; row_ < plan_.patch_rows; row_ += plan_.block_rows) {
       rows_ = smaller_of(plan_.block_rows, plan_.patch_rows - row_);
-      if (job_.keeping == Keeping::scratch) run_whole();
-      if (job_.goes_by_stages()) reduce_by_stages({});
-      if (job_.keeping == Keeping::merging) reduce_merging();
-      if (job_.keeping != Keeping::scratch) keeps_row() ? finish_kept_row() : finish_from_input();
+      job_.keeping == Keeping::scratch ? run_whole() : run_in_pieces();
       job_.put_totals(plan_.operands[job_.outputs - 1].transposed(), row_, settled(plan_.last_stage()), rows_);
     }
     if (plan_.streams()) stream_fence();
@@ -37,6 +34,11 @@ class RowBlocks {
   void run_whole() {
     begin_piece(0);
     finish(reduce_stages(level(0)));
+  }
+
+  void run_in_pieces() {
+    job_.goes_by_stages() ? reduce_by_stages({}) : reduce_merging();
+    keeps_row() ? finish_kept_row() : finish_from_input();
   }
 
   void run_pipeline() {
