@@ -105,6 +105,8 @@ struct InStep : ValueBase<InStep<I...>>, Parts<Floats, I...> {
   // Every function that `Floats` replaces must be here too, or the bits would differ.
 
   static InStep with_sign(In size, In sign) { return {Floats::with_sign(size[I], sign[I])...}; }
+  static InStep max(In a, In b) { return {Floats::max(a[I], b[I])...}; }
+  static InStep min(In a, In b) { return {Floats::min(a[I], b[I])...}; }
   static InStep capped(In x, In bound) { return {Floats::capped(x[I], bound[I])...}; }
   static InStep pow_minus_three_quarters(In x) { return {Floats::pow_minus_three_quarters(x[I])...}; }
 

@@ -93,6 +93,16 @@ struct Floats : ValueBase<Floats, NativeFloats> {
   static Floats with_sign(Floats size, Floats sign) { return from_bits(size.bits() | (sign.bits() & sign_bit)); }
   static Floats capped(Floats x, Floats bound) { return Floats(isa::smaller_or_second(x.native, bound.native)); }
 
+#ifdef __aarch64__
+  // NEON's instructions keep a NaN in either operand.
+  static Floats max(Floats a, Floats b) { return at_least(a, b); }
+  static Floats min(Floats a, Floats b) { return at_most(a, b); }
+#else
+  // The test is of `b` alone, so a running maximum in `a` does not wait for it.
+  static Floats max(Floats a, Floats b) { return select(is_nan(b), b, at_least(a, b)); }
+  static Floats min(Floats a, Floats b) { return select(is_nan(b), b, at_most(a, b)); }
+#endif
+
   static PowerOfTwo<Floats> nearest_power(Floats x, float factor, int offset) {
     const float shifter = exponent_shifter + static_cast<float>(offset);
     const Floats shifted = fma(x, factor, shifter);
