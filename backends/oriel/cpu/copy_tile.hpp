@@ -128,22 +128,25 @@ bool copy_mirrored(const Tile& to, const Tile& from, Index rows, Index columns) 
 
 /// `copy_transposed` between planes and pixels that have fewer channels than a register has lanes. Each pixel's
 /// register runs on into the next pixels, so there must be no gaps between them, and the last few go by themselves.
-template <Index Size>
-bool copy_channels(Tile to, Tile from, Index rows, Index columns) {
-  constexpr Index side = tile_side<Size>;
+template <Index Size, Index Side = tile_side<Size>>
+[[gnu::flatten]] bool copy_channels(Tile to, Tile from, Index rows, Index columns) {
   const bool joins = columns < rows;
   const Index channels = joins ? columns : rows;
+  if constexpr (Size == 4 && Side == 16) {
+    // Half a register straddles fewer cache lines, and takes fewer shuffles.
+    if (channels <= 8) return copy_channels<Size, 8>(to, from, rows, columns);
+  }
   const Index pixels = joins ? rows : columns;
-  const Index covered = pixels - (side - 1) / channels;
-  if ((joins ? to.row_step : from.column_step) != channels * Size || covered < side) return false;
+  const Index covered = pixels - (Side - 1) / channels;
+  if ((joins ? to.row_step : from.column_step) != channels * Size || covered < Side) return false;
   if (joins) {
-    cover(covered, side, [&](Index at) {
-      transpose_tile<Size>(to.from(at, 0).at, to.row_step, from.at + at * Size, from.column_step, channels, side);
+    cover(covered, Side, [&](Index at) {
+      transpose_tile<Size, Side>(to.from(at, 0).at, to.row_step, from.at + at * Size, from.column_step, channels, Side);
     });
     copy_elements<Size>(to.from(covered, 0), from.from(covered, 0), pixels - covered, channels);
   } else {
-    cover(covered, side, [&](Index at) {
-      transpose_tile<Size>(to.at + at * Size, to.row_step, from.from(0, at).at, from.column_step, side, channels);
+    cover(covered, Side, [&](Index at) {
+      transpose_tile<Size, Side>(to.at + at * Size, to.row_step, from.from(0, at).at, from.column_step, Side, channels);
     });
     copy_elements<Size>(to.from(0, covered), from.from(0, covered), channels, pixels - covered);
   }
