@@ -167,3 +167,19 @@ TEST_CASE("a kernel of a fixed shape computes on that shape, and refuses others"
   CHECK_THROWS_WITH(Fixed(dev, transposed, transposed), Catch::Matchers::ContainsSubstring("needs dense tensors"));
   static_assert(!oriel::GemmAdd<Cpu, float, FixedShape<8, 1000>>::validate(row, row));
 }
+
+TEST_CASE("a kernel of a fixed shape takes inputs that broadcast") {
+  const Cpu dev;
+  const auto x = oriel::upload(dev, std::vector(48, 2.0F), {2, 3, 8});
+  const auto by_image = oriel::upload(dev, std::vector(16, 3.0F), {2, 1, 8});
+  const auto by_row = oriel::upload(dev, std::vector(6, 2.0F), {2, 3, 1});
+  auto y = oriel::empty<float>(dev, {2, 3, 8});
+  auto sums = oriel::empty<float>(dev, {2, 3, 1});
+  using Fixed = FixedShape<2, 3, 8>;
+  oriel::softmax<Fixed>(dev, oriel::fuse([](auto a, auto b) { return a + b; }, x, by_image), y);
+  CHECK(oriel::download(dev, y) == std::vector(48, 0.125F));
+  oriel::layer_norm<Fixed>(dev, x, by_image, by_image, y);
+  CHECK(oriel::download(dev, y) == std::vector(48, 3.0F));
+  oriel::softmax_shift_exp_sum<Fixed>(dev, x, by_row, y, sums);
+  CHECK(oriel::download(dev, sums) == std::vector(6, 8.0F));
+}

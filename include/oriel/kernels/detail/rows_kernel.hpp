@@ -126,9 +126,9 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
              const RowsCall<P, F, E>& work)
       : Kernel<Plan>(mapping(validated(validation, kernel), shape, axis), work.arguments()), device_(device) {
     if (this->frame_.empty()) return;
-    const RowsProblem problem{this->frame_.space(), output_count};
-    if constexpr (has_fixed_shape<Policies...>) {
-      if (Plan::select(problem).id != fixed_variant())
+    const RowsProblem problem{this->frame_.space(), output_count, E::tensor_count};
+    if constexpr (constexpr Index only = fixed_variant(F::tensor_count + E::tensor_count); only != any_variant) {
+      if (Plan::select(problem).id != only)
         fail(kernel, "a fixed shape needs dense tensors, and these have other strides");
     }
     this->plan_.emplace(device, problem, P{}, work.load.formula, work.store.formula);
@@ -139,7 +139,7 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
                                            const RowsCall<P, F, E>& work) {
     return select_variant<Plan>(mapping(validated(validation, ""), shape, axis), work.arguments(),
                                 [](const Space& space) {
-                                  return RowsProblem{space, output_count};
+                                  return RowsProblem{space, output_count, E::tensor_count};
                                 });
   }
 
@@ -147,9 +147,9 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
   void launch(const RowsCall<P, F, E>& work, const OptionalWindow& window) const {
     this->execute(work.arguments(), window, [&](const Space& space, const Address* addresses) {
       const auto scalars = concatenate(work.load.scalars, work.store.scalars, work.scalars);
-      constexpr Index only = fixed_variant();
-      this->plan_->template run<T, only>(RowsProblem{space, output_count}, P{}, work.load.formula, work.store.formula,
-                                         {addresses, scalars.data()});
+      constexpr Index only = fixed_variant(F::tensor_count + E::tensor_count);
+      this->plan_->template run<T, only>(RowsProblem{space, output_count, E::tensor_count}, P{}, work.load.formula,
+                                         work.store.formula, {addresses, scalars.data()});
     });
     if constexpr (P::writes_rows) {
       if (!this->plan_) fill_empty_rows(work.outputs[output_count - 1], window);
@@ -161,9 +161,10 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
     return {kernel, shape, {from_front(row_axis<Policies...>(axis), shape.rank())}, output_count, 0, true};
   }
 
-  /// The variant that dense tensors of the fixed shape select.
-  static constexpr Index fixed_variant() {
+  /// The variant that dense tensors of the fixed shape select. With several inputs it depends on how they broadcast.
+  static constexpr Index fixed_variant([[maybe_unused]] Index inputs) {
     if constexpr (has_fixed_shape<Policies...> && fixed_axis_exists) {
+      if (inputs != 1) return any_variant;
       const TensorInfo elements = TensorInfo::of<T>(fixed_shape<Policies...>);
       const TensorInfo rows = TensorInfo::of<T>(reduced_shape("", elements.shape(), row_axis<Policies...>(-1)));
       Array<Argument, output_count + 1> arguments{};
