@@ -64,14 +64,17 @@ Trial norm(const Problem& problem) {
 Trial sum(const Problem& problem) {
   const Array& input = problem.inputs[0];
   using Matrix = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  return make_trial([along = problem.row.axis == -1,
+  return make_trial([axis = input.split(problem.row.axis),
                      x = Eigen::Map<Matrix>(input.data<float>(), input.lines(), input.columns()),
                      y = Line<float>(problem.output.data<float>(), problem.output.size())]() mutable {
-    if (along) {
+    if (axis.inner == 1) {
       y = x.rowwise().sum();
-    } else {
-      y = x.row(0);
-      for (Index i = 1; i < x.rows(); ++i) y += x.row(i).transpose();
+      return;
+    }
+    for (Index outer = 0; outer < axis.outer; ++outer) {
+      auto totals = y.segment(outer * axis.inner, axis.inner);
+      totals = x.row(outer * axis.length);
+      for (Index i = 1; i < axis.length; ++i) totals += x.row(outer * axis.length + i).transpose();
     }
   });
 }

@@ -132,6 +132,9 @@ Group norm_rows() {
     for (const Index axis : {-1, 0}) group.rows.push_back({.work = reduce, .shape = shape, .axis = axis});
   }
   group.rows.push_back({.work = reduce, .shape = {65536, 384}, .axis = 0});
+  // Pairs of pixels, and the keypoints of poses.
+  group.rows.push_back({.work = reduce, .shape = {3136, 2, 32}, .axis = 1});
+  group.rows.push_back({.work = reduce, .shape = {4096, 17, 3}, .axis = 1});
   return group;
 }
 

@@ -4,6 +4,7 @@
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/rows/blocks.hpp"
 #include "oriel/cpu/rows/column_strips.hpp"
+#include "oriel/cpu/rows/joined_planes.hpp"
 #include "oriel/cpu/rows/short_columns.hpp"
 #include "oriel/cpu/rows/split_reduction.hpp"
 #include "oriel/cpu/rows/tiny.hpp"
@@ -35,9 +36,10 @@ constexpr Index longest_transposed(const Space& space) {
 /// side.
 [[gnu::noinline]] constexpr bool goes_across(const RowsProblem& problem) {
   const Index neighbours = problem.space.extents[Tiling::whole_row_axis(problem.space)];
-  if (neighbours < Floats::lanes / 2) return false;
-  return problem.length() <= (neighbours < 2 * across_group ? 4 : longest_transposed(problem.space)) ||
-         lie_side_by_side(problem.space);
+  const bool has_neighbours = neighbours >= Floats::lanes / 2;
+  if (lie_side_by_side(problem.space))
+    return has_neighbours || (problem.length() <= most_block_lines && JoinedPlanes::suits(problem));
+  return has_neighbours && problem.length() <= (neighbours < 2 * across_group ? 4 : longest_transposed(problem.space));
 }
 
 /// Whether so many rows would leave few lanes idle.
@@ -123,7 +125,8 @@ class RowsPlan {
       }
     }
     if constexpr (plain && P::stage_count == 2 && (Only == any_variant || Only == across)) {
-      if (variant_.id == across && ShortColumns<P>::suits(part.space))
+      if (variant_.id == across && ShortColumns<P>::suits(part.space) &&
+          (ShortColumns<P>::has_large_planes(part.space) || !JoinedPlanes::suits(part)))
         return ShortColumns<P>::run(part.space, bindings.addresses, bindings.scalars, workers_.get());
     }
     if constexpr (!plain || Only != tiny) run_blocks<Out, Only, P>(part, load, store, bindings);
@@ -146,7 +149,9 @@ class RowsPlan {
   template <class Out, Index Only, class P, class F, class E>
   [[gnu::noinline]] void run_blocks(const RowsProblem& part, const F& load, const E& store,
                                     const Bindings& bindings) const {
-    const bool has_strips = is_across(variant_.id) && suits_strips<Out, P, F, E>(part);
+    constexpr bool may_join = Only == any_variant || Only == across;
+    const bool joins = may_join && variant_.id == across && JoinedPlanes::suits(part);
+    const bool has_strips = is_across(variant_.id) && !joins && suits_strips<Out, P, F, E>(part);
     RowsJob job{.passes = &row_passes<P, is_across(Only)>,
                 .scalars = bindings.scalars + F::scalar_count + E::scalar_count,
                 .outputs = part.outputs,
@@ -169,18 +174,24 @@ class RowsPlan {
     if constexpr (P::writes_elements && E::tensor_count > 0) {
       if constexpr (!is_across(Only)) job.direct = job.across ? nullptr : &DirectStoreOf<P, Out, E>::along;
       if constexpr (Only == any_variant || is_across(Only)) {
-        if (has_strips) job.direct = &DirectStoreOf<P, Out, E>::across;
+        if (has_strips || joins) job.direct = &DirectStoreOf<P, Out, E>::across;
       }
       job.formula = &store;
       job.formula_scalars = bindings.scalars + F::scalar_count;
     }
-    if constexpr (P::writes_rows) job.store_rows = store_rows;
+    if constexpr (P::writes_rows) {
+      job.store_rows = store_rows;
+      job.rows_type = part.space.operands[job.outputs - 1].type;
+    }
     [[maybe_unused]] Mapper loader;
     if constexpr (!is_plain_load<F>) job.load = &(loader = Mapper::of<float>(load, bindings.scalars));
     [[maybe_unused]] const FinishAndStore<P, E> last_step{store};
     [[maybe_unused]] Mapper storer;
     if constexpr (P::writes_elements)
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
+    if constexpr (may_join) {
+      if (joins) return JoinedPlanes::run(job, part.space, bindings.addresses, workers_.get());
+    }
     constexpr bool reduces = OnlyReduces<P>;
     if constexpr (reduces) job.reduce_in_order = add_lines_in_order<P>;
     if constexpr (Only == any_variant || is_across(Only)) {
@@ -254,7 +265,6 @@ class RowsPlan {
   template <bool Reduces>
   [[gnu::noinline]] void run_job(PatchRun* runner, RowsJob& job, const Space& space, const Address* addresses) const {
     job.is_remote = space.count() >= remote_bytes / 4;
-    job.rows_type = space.operands[job.outputs - 1].type;
     Traffic traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
                                  /*hides=*/job.direct == nullptr);
     if (traffic == Traffic::streamed && job.keeping == Keeping::output && job.across) traffic = Traffic::distant;

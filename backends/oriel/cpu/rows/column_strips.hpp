@@ -158,18 +158,9 @@ class ColumnStrips {
     tiles[1] = keeps_ ? tiles[0] : (in_place_ ? part_of(job_.outputs, block) : load(block));
     for (Index i = 0; i < job_.store_tensors; ++i)
       tiles[(direct_ ? 2 : 3) + i] = part_of(job_.first_store_tensor() + i, block);
-    if (direct_) {
-      return job_.direct->store({.formula = job_.formula,
-                                 .formula_scalars = job_.formula_scalars,
-                                 .scalars = job_.scalars,
-                                 .tiles = tiles.data(),
-                                 .next = {},
-                                 .second = {},
-                                 .settled = {{level(0), level(1)}},
-                                 .rows = block.lines,
-                                 .length = block.rows,
-                                 .traffic = job_.traffic});
-    }
+    if (direct_)
+      return job_.direct->store(
+          job_.store_pass(tiles.data(), level(0), level(1), block.lines, block.rows, job_.traffic));
     Pass pass = pass_over(block, tiles[1]);
     if (keeps_ && count_ <= short_line) {
       pass.to = pass.from;

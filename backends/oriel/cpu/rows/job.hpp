@@ -61,6 +61,12 @@ struct RowsJob {
     return {from, to, rows, length, scalars, settled, nullptr, false, false, false, {}, {}, {}};
   }
 
+  /// For `direct`, with no prefetches yet.
+  [[nodiscard]] StorePass store_pass(const Tile* tiles, const float* first_settled, const float* second_settled,
+                                     Index rows, Index length, Traffic stores) const {
+    return {formula, formula_scalars, scalars, tiles, {}, {}, {{first_settled, second_settled}}, rows, length, stores};
+  }
+
   /// Stores the `values` of `count` rows from `first` on. The columns of `output` are the patch's rows.
   void put_totals(const Tile& output, Index first, float* values, Index count) const {
     if (kept_totals != nullptr) {

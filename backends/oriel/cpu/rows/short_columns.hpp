@@ -18,6 +18,12 @@ class ShortColumns {
            (space.inner_extent() <= 8 || plane <= small_plane);
   }
 
+  /// Whether each plane fills most lanes, and repays its own call.
+  static constexpr bool has_large_planes(const Space& space) {
+    return space.inner_extent(1) > Floats::lanes / 2 &&
+           space.inner_extent(1) * space.inner_extent() >= 16 * Floats::lanes;
+  }
+
   [[gnu::noinline]] static void run(const Space& space, const Address* addresses, const float* scalars,
                                     Workers* workers) {
     const Tiling tiling(space, addresses, space.rank - 2);
