@@ -16,7 +16,7 @@ enum class FarOrder : std::uint8_t {
 };
 
 /// When the hardware's prefetches lose track of a norm's row, among so many that are in use at once.
-enum class LostRows : std::uint8_t { never, long_and_far, streamed };
+enum class LostRows : std::uint8_t { never, long_and_far, any_far };
 
 /// Which dot products gain by `Strip::spreads`. With much arithmetic, a core may look too little ahead by itself.
 enum class SpreadDots : std::uint8_t { never, light, all };
@@ -44,9 +44,10 @@ struct CoreTraits {
 
   // Rows.
   LostRows lost_rows = LostRows::never;
+  Index least_joined_lines = 16;  ///< The cache lines of the shortest row that streams with `Joints`.
   /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
   Index longest_streamed_pipeline = unlimited;
-  /// The same for any far rows: the floats of all that are in a pipeline together.
+  /// The same for plain floats in the last-level cache: those of all rows that are in a pipeline together.
   Index most_pipelined_floats = unlimited;
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
   Index always_pipelined = unlimited;
@@ -115,7 +116,8 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .far_order = FarOrder::halves,
                                            .most_turned_inputs = 1,
                                            .updates_in_order = true,
-                                           .lost_rows = LostRows::streamed,
+                                           .lost_rows = LostRows::any_far,
+                                           .least_joined_lines = 8,
                                            .most_pipelined_floats = 6144,
                                            .shortest_narrow_drain = 4096,
                                            .longest_fetched_far_row = unlimited,

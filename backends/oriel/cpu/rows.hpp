@@ -37,8 +37,7 @@ constexpr Index longest_transposed(const Space& space) {
 [[gnu::noinline]] constexpr bool goes_across(const RowsProblem& problem) {
   const Index neighbours = problem.space.extents[Tiling::whole_row_axis(problem.space)];
   const bool has_neighbours = neighbours >= Floats::lanes / 2;
-  if (lie_side_by_side(problem.space))
-    return has_neighbours || (problem.length() <= most_block_lines && JoinedPlanes::suits(problem));
+  if (lie_side_by_side(problem.space)) return has_neighbours || JoinedPlanes::suits(problem);
   return has_neighbours && problem.length() <= (neighbours < 2 * across_group ? 4 : longest_transposed(problem.space));
 }
 
@@ -176,6 +175,11 @@ class RowsPlan {
       if constexpr (Only == any_variant || is_across(Only)) {
         if (has_strips || joins) job.direct = &DirectStoreOf<P, Out, E>::across;
       }
+      if constexpr (!is_across(Only) && F::tensor_count > 0 && F::tensor_count <= RowPipeline::most_inputs) {
+        if (!job.across) job.pipeline = &PipelineOf<P, Out, F, E>::pipeline;
+        job.load_formula = &load;
+        job.load_scalars = bindings.scalars;
+      }
       job.formula = &store;
       job.formula_scalars = bindings.scalars + F::scalar_count;
     }
@@ -264,7 +268,7 @@ class RowsPlan {
 
   template <bool Reduces>
   [[gnu::noinline]] void run_job(PatchRun* runner, RowsJob& job, const Space& space, const Address* addresses) const {
-    job.is_remote = space.count() >= remote_bytes / 4;
+    job.elements = space.count();
     Traffic traffic = traffic_of(space, addresses, space.count() * size_of(space.operands[0].type), workers_.get(),
                                  /*hides=*/job.direct == nullptr);
     if (traffic == Traffic::streamed && job.keeping == Keeping::output && job.across) traffic = Traffic::distant;

@@ -72,21 +72,20 @@ class PassesAlong {
       auto* to = pass.to.row<float>(row);
       const Floats settled = pass.settled[row];
       const auto value = [&](Floats kept) { return advanced<P, last + 1>(kept, settled, k.data()); };
-      Index at = 0;
-      if (pass.streaming || pass.length >= 32 * lanes) {
-        at = smaller_of(bytes_to_boundary(to, Floats::vector_bytes) / 4, pass.length);
-        if (at != 0) store_first(to, value(load_first(from, at)), at);
-        // Only whole lines are streamed, since a line that takes both kinds of store goes to memory and back.
-        const Index first = bytes_to_boundary(to, cache_line) / 4;
-        const Index end = pass.streaming ? first + ((pass.length - first) & -(cache_line / 4)) : 0;
-        for (; at < end; at += lanes) {
-          const Floats result = value(load(from + at));
-          at < first ? store(to + at, result) : stream(to + at, result);
-        }
+      Index left = pass.length;
+      if (pass.joints != nullptr || left >= 32 * lanes) {
+        const RowParts<float> parts = pass.joints != nullptr ? pass.joints->begin<1>(to, left) : aligned(to);
+        for (Index at = 0; at < parts.body; at += lanes)
+          store_up_to(parts.head_place + at, value(load_up_to(from + at, parts.body - at)), parts.body - at);
+        for (Index at = parts.body; at < parts.tail; at += lanes) stream(to + at, value(load(from + at)));
+        from += parts.tail;
+        to = parts.tail_place;
+        left -= parts.tail;
       }
+      Index at = 0;
 #pragma GCC unroll 2
-      for (; at + lanes <= pass.length; at += lanes) store(to + at, value(load(from + at)));
-      if (at < pass.length) store_first(to + at, value(load_first(from + at, pass.length - at)), pass.length - at);
+      for (; at + lanes <= left; at += lanes) store(to + at, value(load(from + at)));
+      if (at < left) store_first(to + at, value(load_first(from + at, left - at)), left - at);
     }
   }
 
@@ -95,6 +94,12 @@ class PassesAlong {
 
   static constexpr Index lanes = Floats::lanes;
   static constexpr Index last = P::stage_count - 1;
+
+  /// For a long row that does not stream: no body, and an aligned tail.
+  static RowParts<float> aligned(float* row) {
+    const Index head = bytes_to_boundary(row, Floats::vector_bytes) / 4;
+    return {head, head, row, row + head};
+  }
 
   static void drain(const Drain& row, Index at, const Floats* k) {
 #pragma GCC unroll 4

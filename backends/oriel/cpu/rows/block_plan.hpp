@@ -11,7 +11,8 @@ struct BlockPlan {
   Index length;
   Traffic traffic;  ///< Between the two sizes, or g++ would fetch them by one load, which waits for both their stores.
   Index patch_rows;
-  bool direct;  ///< Whether the job's `direct` passes take these operands.
+  bool direct;     ///< Whether the job's `direct` passes take these operands.
+  bool pipelines;  ///< Whether its `pipeline` does.
   Index piece;
   Index block_rows;
   Index pitch;
@@ -35,7 +36,11 @@ struct BlockPlan {
       pitch = round_up(piece, Floats::lanes);
       block_rows = patch_rows == 1 ? 1 : rows_along();
     }
-    if (streams() && !can_stream()) traffic = Traffic::distant;
+    pipelines = suits_pipeline();
+    if (streams() && !can_stream()) {
+      traffic = Traffic::distant;
+      pipelines = suits_pipeline();
+    }
   }
 
   static Index piece_of_long_rows(const RowsJob& of) {
@@ -43,10 +48,18 @@ struct BlockPlan {
     return of.across ? fit : fit / 2 / along_step * along_step;
   }
 
-  /// See `DirectStore::pipeline`. Shorter rows gain more by sharing their folds in a block.
-  [[nodiscard]] bool pipelines() const {
-    return direct && job.keeping == Keeping::scratch && job.store_rows == nullptr && reads_in_place() &&
-           length >= shortest_pipelined() && !is_crowded();
+  /// Those of a `LoadPass`. Says whether there are any.
+  bool put_pipeline_leads(Lead* leads) const {
+    if (traffic == Traffic::cached) return false;
+    const Index inputs = job.load_tensors;
+    const Tile& output = operands[0];
+    leads[inputs] = streams() ? Lead{} : Lead::of_stored(traffic, length * output.column_step, output.row_step);
+    bool any = static_cast<bool>(leads[inputs]);
+    for (Index i = 0; i < inputs; ++i) {
+      leads[i] = pipeline_lead(operands[job.outputs + i]);
+      any = any || leads[i];
+    }
+    return any;
   }
 
   /// See `Drain`.
@@ -64,15 +77,6 @@ struct BlockPlan {
     return !streams() && (this_core().looks_ahead || (has_short_far_rows && this_core().crosses_short_rows));
   }
 
-  /// How many inputs of the next block the pass that only writes prefetches. Besides in `crosses`, that pays on long
-  /// streamed rows whose stages are over too soon to hide the wait.
-  [[nodiscard]] Index inputs_fetched_by_store() const {
-    if (crosses()) return 1;
-    if (!streams() || !direct || job.keeping != Keeping::scratch || length < 1000) return 0;
-    const bool gains = job.load_tensors > 1 ? operands[job.outputs].column_step == 2 : last_stage() == 0;
-    return gains && this_core().lost_rows == LostRows::streamed ? job.load_tensors : 0;
-  }
-
   /// The last stage is the busiest, so the next block arrives during it. So does this block's output, unless the loop
   /// that stores it looks ahead by itself. The pass starts at `row` and at its element `first`.
   void add_prefetches(Pass& pass, Index row, Index first) const {
@@ -82,7 +86,6 @@ struct BlockPlan {
     }
     const bool runs_straight = direct && last_stage() == 0;
     if (traffic == Traffic::cached || (runs_straight && !this_core().looks_ahead)) return;
-    if (inputs_fetched_by_store() != 0) return;
     // After a whole pass over a row, its later pieces are near already.
     const bool has_read_row = job.goes_by_stages();
     if (has_read_row && length > longest_fetched()) return;
@@ -119,21 +122,65 @@ struct BlockPlan {
     return larger_of(smaller_of(wanted, most_block_rows) & -Floats::lanes, Floats::lanes);
   }
 
+  /// Whether `Joints` would take all of the rows' ends. With narrower vectors, a softmax is bound by its arithmetic.
+  [[nodiscard]] bool has_joints() const {
+    const bool finishes =
+        job.finish != nullptr && !job.across && job.keeping == Keeping::scratch && operands[0].column_step == 4;
+    return (pipelines || (finishes && Floats::vector_bytes == cache_line)) && operands[0].runs_on(length);
+  }
+
   [[nodiscard]] bool can_stream() const {
     const Tile output = oriented(operands[0]);
     const Index columns = job.across ? smaller_of(block_rows, patch_rows) : length;
     if (job.keeping == Keeping::output && (patch_rows == 1 || output.column_step != 4)) return false;
+    if (has_joints() && length * output.column_step >= this_core().least_joined_lines * cache_line) return true;
     return output.column_step <= 4 && pays_to_stream(output.at, columns * output.column_step, output.row_step);
+  }
+
+  [[nodiscard, gnu::noinline]] bool suits_pipeline() const {
+    if (!direct || job.pipeline == nullptr || job.keeping != Keeping::scratch || job.store_rows != nullptr)
+      return false;
+    for (Index i = 0; i < job.load_tensors; ++i) {
+      if (operands[job.outputs + i].column_step != job.pipeline->sizes[i]) return false;
+    }
+    if (loses_any_row()) return length >= long_stored_row || (length >= 64 && length * bytes_read() >= 512);
+    return length >= shortest_pipelined() && !is_crowded();
+  }
+
+  /// See `LostRows`.
+  [[nodiscard, gnu::noinline]] bool loses_any_row() const {
+    if (traffic == Traffic::cached || this_core().lost_rows != LostRows::any_far) return false;
+    return streams() || job.elements * bytes_read() >= 2 * streamed_bytes;
+  }
+
+  /// For each element, of the inputs that differ from row to row.
+  [[nodiscard]] Index bytes_read() const {
+    Index bytes = 0;
+    for (Index i = job.outputs; i < job.first_store_tensor(); ++i)
+      bytes += operands[i].row_step != 0 ? operands[i].column_step : 0;
+    return bytes;
+  }
+
+  [[nodiscard]] Lead pipeline_lead(const Tile& input) const {
+    const Lead usual = Lead::of(traffic, length * input.column_step, input.row_step);
+    if (magnitude(usual.outer) >= 2 * page_bytes) return usual;
+    // Several inputs have enough lines on their way without the outer prefetches.
+    if (loses_any_row()) return {job.load_tensors == 1 ? 4 * page_bytes : 0, page_bytes};
+    const bool is_lost = 4 * job.elements >= streamed_bytes && length >= long_stored_row &&
+                         this_core().lost_rows == LostRows::long_and_far;
+    return is_lost ? Lead{2 * page_bytes, 0} : usual;
   }
 
   [[nodiscard]] bool is_crowded() const {
     if (streams() && last_stage() > 0 && length > this_core().longest_streamed_pipeline) return true;
-    return traffic != Traffic::cached && (last_stage() + 2) * length > this_core().most_pipelined_floats;
+    return traffic != Traffic::cached && job.load == nullptr &&
+           (last_stage() + 2) * length > this_core().most_pipelined_floats;
   }
 
+  /// Shorter rows gain more by sharing their folds in a block.
   [[nodiscard]] Index shortest_pipelined() const {
     if (traffic == Traffic::cached) return long_stored_row;
-    return smaller_of(4 * along_step, this_core().always_pipelined);
+    return smaller_of(larger_of(4 * along_step, 64), this_core().always_pipelined);
   }
 
   static Index shortest_drained() {
@@ -141,7 +188,7 @@ struct BlockPlan {
   }
 
   [[nodiscard]] Index longest_fetched() const {
-    return streams() || job.is_remote ? this_core().longest_fetched_far_row : this_core().longest_fetched_row;
+    return streams() || job.is_remote() ? this_core().longest_fetched_far_row : this_core().longest_fetched_row;
   }
 
   /// A block that is transposed on its way takes as much memory as in the scratch, and is prefetched in that order.

@@ -17,19 +17,29 @@ class RowBlocks {
   RowBlocks(const RowsJob& job, const Tiling& tiling, const Patch& patch) : job_(job), plan_(job, tiling, patch) {}
 
   [[gnu::noinline]] void run() {
-    if (plan_.streams() && shares_page_offset(scratch_.data(), plan_.operands[0].at)) scratch_start_ = page_bytes / 8;
-    if (plan_.drains()) return run_draining();
-    if (plan_.pipelines()) return run_pipeline();
+    if (plan_.streams() && shares_page_offset(floats_.data(), plan_.operands[0].at)) scratch_start_ = page_bytes / 8;
+    if (plan_.drains()) {
+      run_draining();
+    } else {
+      plan_.pipelines ? run_pipeline() : run_blocks();
+    }
+    if (!plan_.streams()) return;
+    joints_.end();
+    stream_fence();
+  }
+
+ private:
+  static constexpr Index level_floats = 2 * most_block_rows;
+  static constexpr Index scratch_floats = block_floats + page_bytes / 8;
+  static_assert(scratch_floats + levels * level_floats > 2 * block_floats + page_bytes / 4, "two slots of any row fit");
+
+  void run_blocks() {
     for (row_ = 0; row_ < plan_.patch_rows; row_ += plan_.block_rows) {
       rows_ = smaller_of(plan_.block_rows, plan_.patch_rows - row_);
       job_.keeping == Keeping::scratch ? run_whole() : run_in_pieces();
       job_.put_totals(plan_.operands[job_.outputs - 1].transposed(), row_, settled(plan_.last_stage()), rows_);
     }
-    if (plan_.streams()) stream_fence();
   }
-
- private:
-  static constexpr Index level_floats = 2 * most_block_rows;
 
   void run_whole() {
     begin_piece(0);
@@ -44,27 +54,37 @@ class RowBlocks {
   void run_pipeline() {
     rows_ = plan_.patch_rows;
     begin_piece(0);
-    StorePass pass = make_store_pass(piece_of(job_.outputs));
-    pass.traffic = plan_.traffic;
-    job_.direct->pipeline(pass);
-    if (plan_.streams()) stream_fence();
+    const StorePass pass = make_store_pass(piece_of(job_.outputs));
+    Array<Lead, RowPipeline::most_inputs + 1> leads;
+    const bool fetches = plan_.put_pipeline_leads(leads.data());
+    const LoadPass loading{job_.load_formula, job_.load_scalars, &plan_.operands[job_.outputs],
+                           fetches ? leads.data() : nullptr, pipeline_slots()};
+    job_.pipeline->run(loading, pass, plan_.streams() ? &joints_ : nullptr);
+  }
+
+  /// They start half a page from the output. See `shares_page_offset`.
+  Tile pipeline_slots() {
+    const Index start =
+        (bytes_between(floats_.data(), plan_.operands[0].at) + page_bytes / 2) & (page_bytes - cache_line);
+    const Tile slots = Tile::of(floats_.data() + start / 4, plan_.pitch);
+    // A partial load takes a hundred cycles if the lanes that it leaves out lie in a page that was never touched.
+    *slots.row<float>(RowPipeline::lag(plan_.length) * job_.passes->stage_count) = 0;
+    return slots;
   }
 
   /// One row after another, but the last pass of each is part of the next one's second.
   [[gnu::noinline]] void run_draining() {
     const bool is_whole = job_.keeping == Keeping::scratch;
     const Tile kept = is_whole ? scratch() : waiting_row();
-    RowDrains drains(job_, plan_.operands[0], kept, plan_.patch_rows - 1, plan_.length);
     rows_ = plan_.block_rows = 1;
     for (row_ = 0; row_ < plan_.patch_rows; ++row_) {
-      const Drain drain = row_ > 0 ? drains.begin(row_ - 1, settled(1)) : Drain{};
+      float* const output = plan_.operands[0].row<float>(larger_of(row_ - 1, 0));
+      const Drain drain = row_ > 0 ? begin_drain(job_, joints_, kept, output, plan_.length, settled(1)) : Drain{};
       begin_piece(0);
       is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_by_stages(drain);
-      drains.end();
     }
     --row_;
     is_whole ? finish(kept) : finish_kept_row();
-    stream_fence();
   }
 
   [[nodiscard]] bool keeps_row() const { return job_.keeping == Keeping::output || job_.heap != nullptr; }
@@ -93,6 +113,7 @@ class RowBlocks {
   void finish_kept_row() {
     const Tile kept = waiting_row();
     if (plan_.streams() && job_.heap == nullptr && row_ == plan_.patch_rows - 1) {
+      joints_.end();
       stream_fence();
       plan_.traffic = Traffic::distant;
     }
@@ -189,7 +210,7 @@ class RowBlocks {
     const Tile output = piece_of(0);
     if (job_.finish != nullptr && output.column_step == 4 && (!job_.across || rows_ <= short_line)) {
       Pass pass = make_pass(values, output, settled(plan_.last_stage()));
-      pass.streaming = plan_.streams();
+      pass.joints = plan_.streams() ? &joints_ : nullptr;
       return job_.finish(pass);
     }
     tiles_[0] = output;
@@ -207,21 +228,12 @@ class RowBlocks {
     put_pieces(0, 0, 1);
     tiles_[1] = values;
     put_pieces(2, job_.first_store_tensor(), job_.store_tensors);
-    const bool is_last = row_ + 2 * plan_.block_rows > plan_.patch_rows;
-    const Index fetched = is_last ? 0 : plan_.inputs_fetched_by_store();
-    const auto next_of = [&](Index input) {
-      return input < fetched ? plan_.operands[job_.outputs + input].from(row_ + plan_.block_rows, 0) : Tile{};
-    };
-    return {.formula = job_.formula,
-            .formula_scalars = job_.formula_scalars,
-            .scalars = job_.scalars,
-            .tiles = tiles_.data(),
-            .next = next_of(0),
-            .second = next_of(1),
-            .settled = {{settled(0), settled(1)}},
-            .rows = rows_,
-            .length = count_,
-            .traffic = plan_.crosses() ? Traffic::cached : plan_.traffic};
+    const bool crosses = plan_.crosses();
+    StorePass pass = job_.store_pass(tiles_.data(), settled(0), settled(1), rows_, count_,
+                                     crosses ? Traffic::cached : plan_.traffic);
+    if (crosses && row_ + 2 * plan_.block_rows <= plan_.patch_rows)
+      pass.next = plan_.operands[job_.outputs].from(row_ + plan_.block_rows, 0);
+    return pass;
   }
 
   void map(const Mapper& mapper, Traffic traffic) const {
@@ -237,9 +249,9 @@ class RowBlocks {
   void put_pieces(Index at, Index first, Index count) {
     for (Index i = 0; i < count; ++i) ::new (&tiles_[at + i]) Tile(piece_of(first + i));
   }
-  Tile scratch() { return Tile::of(scratch_.data() + scratch_start_, plan_.pitch); }
+  Tile scratch() { return Tile::of(floats_.data() + scratch_start_, plan_.pitch); }
   float* settled(Index stage) { return settled_.data() + stage * most_block_rows; }
-  float* level(Index depth) { return levels_.data() + depth * level_floats; }
+  float* level(Index depth) { return floats_.data() + scratch_floats + depth * level_floats; }
 
   const RowsJob& job_;
   BlockPlan plan_;
@@ -249,9 +261,10 @@ class RowBlocks {
   Index first_ = 0;  // The piece's first element,
   Index count_ = 0;  // and how many it has.
   Array<Tile, Mapper::max_tiles> tiles_;
+  Joints joints_;
   alignas(cache_line) Array<float, level_floats> settled_;
-  alignas(cache_line) Array<float, block_floats + page_bytes / 8> scratch_;
-  alignas(cache_line) Array<float, levels * level_floats> levels_;
+  /// The scratch and then the levels, or else a pipeline's slots.
+  alignas(cache_line) Array<float, scratch_floats + levels * level_floats> floats_;
 };
 
 }  // namespace oriel::inline ORIEL_ISA::detail::cpu

@@ -66,7 +66,7 @@ class ColumnStrips {
     direct_ = job.direct != nullptr && operands_[0].column_step == job.direct->sizes[0];
     for (Index i = 0; direct_ && i < job.store_tensors; ++i)
       direct_ = operands_[job.first_store_tensor() + i].column_step == 0;
-    in_order_ = job.reduce_in_order != nullptr && in_place_ && job.is_remote && rows_ >= 64 &&
+    in_order_ = job.reduce_in_order != nullptr && in_place_ && job.is_remote() && rows_ >= 64 &&
                 magnitude(input.row_step) < page_bytes && !this_core().follows_short_lines;
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/mapper.hpp"
-#include "oriel/cpu/rows/store.hpp"
+#include "oriel/cpu/rows/pipeline.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -35,6 +35,9 @@ struct RowsJob {
   const DirectStore* direct = nullptr;    ///< The same, for a program that stores through a formula.
   const void* formula = nullptr;          ///< That formula.
   const float* formula_scalars = nullptr;
+  const RowPipeline* pipeline = nullptr;  ///< All of a row's passes in one loop, where `direct` goes along.
+  const void* load_formula = nullptr;
+  const float* load_scalars = nullptr;
   void (*reduce_in_order)(const Pass&) = nullptr;  ///< `add_lines_in_order`, for a program that only reduces.
   void (*store_rows)(const Tile& to, ElementType type, float* values,
                      Index count) = nullptr;  ///< Null if it writes no rows.
@@ -49,7 +52,10 @@ struct RowsJob {
   bool across;
   Keeping keeping;
   Traffic traffic = Traffic::cached;
-  bool is_remote = false;  ///< Whether its values, as floats, come from main memory.
+  Index elements = 0;  ///< Of all its rows.
+
+  /// Whether its values, as floats, come from main memory.
+  [[nodiscard]] bool is_remote() const { return elements >= remote_bytes / 4; }
 
   [[nodiscard]] Index first_store_tensor() const { return outputs + load_tensors; }
 
@@ -58,13 +64,13 @@ struct RowsJob {
 
   /// One with no totals, streaming or prefetches yet.
   [[nodiscard]] Pass pass(const Tile& from, const Tile& to, Index rows, Index length, const float* settled) const {
-    return {from, to, rows, length, scalars, settled, nullptr, false, false, false, {}, {}, {}};
+    return {from, to, rows, length, scalars, settled, nullptr, false, false, {}, {}, {}, nullptr};
   }
 
   /// For `direct`, with no prefetches yet.
   [[nodiscard]] StorePass store_pass(const Tile* tiles, const float* first_settled, const float* second_settled,
                                      Index rows, Index length, Traffic stores) const {
-    return {formula, formula_scalars, scalars, tiles, {}, {}, {{first_settled, second_settled}}, rows, length, stores};
+    return {formula, formula_scalars, scalars, tiles, {}, {{first_settled, second_settled}}, rows, length, stores};
   }
 
   /// Stores the `values` of `count` rows from `first` on. The columns of `output` are the patch's rows.

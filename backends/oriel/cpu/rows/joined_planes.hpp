@@ -10,12 +10,13 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 /// passes across any other block.
 class JoinedPlanes {
  public:
-  /// For rows that fit in a block. Each tensor of a formula on store must have one value for a line.
   [[gnu::noinline]] static constexpr bool suits(const RowsProblem& problem) {
+    if (problem.length() > most_block_lines) return false;
     const Space& space = problem.space;
     const Index first_weight = space.operand_count - problem.store_tensors;
     const Index depth = is_adjacent(space, first_weight, 0) ? 1 : 2;  // Of the axis along the planes.
     if (depth == 2 && (space.rank < 3 || !is_adjacent(space, first_weight, 1))) return false;
+    // Each tensor of a formula on store must have one value for a line.
     for (Index i = first_weight; i < space.operand_count; ++i) {
       if (space.inner_stride(i, 1) != 0 || space.inner_stride(i, depth) != 0) return false;
     }
@@ -48,9 +49,11 @@ class JoinedPlanes {
  private:
   static constexpr Index most_rows = 1024;
 
-  /// The floats of a usual block, and the most once its lines are padded to whole vectors.
+  /// The floats of a usual block. Filling up a line to whole planes and whole vectors adds at most the widest vector.
   static constexpr Index usual_floats = 4096;
-  static constexpr Index most_floats = usual_floats + most_block_lines * 16;
+  static constexpr Index widest_lanes = 16;
+  static constexpr Index most_floats = usual_floats + most_block_lines * widest_lanes;
+  static_assert(most_block_lines * across_group <= usual_floats && Floats::lanes <= widest_lanes);
 
   /// The steps of a block, before each of which it prefetches a share of the next block.
   static constexpr Index steps = 6;
@@ -67,7 +70,8 @@ class JoinedPlanes {
     [[nodiscard]] bool runs_on(Index columns) const { return line_step == columns * first.column_step; }
   };
 
-  /// A larger one that fills the lanes repays calls of its own, and sooner if that spares two copies in the cache.
+  /// In elements. A larger plane that fills the lanes is faster by itself. The limit is lower where joining would cost
+  /// two copies in the cache.
   static constexpr Index largest_wide_plane(const Space& space) {
     return (space.inner_stride(0) != 0 && space.count() < distant_bytes / 4 ? 24 : 48) * Floats::lanes;
   }
@@ -124,11 +128,11 @@ class JoinedPlanes {
     }
   }
 
-  /// Leaves out any operand whose planes lie far apart.
+  /// Leaves out any operand whose planes lie far apart, or in reverse.
   [[gnu::noinline]] void fetch(Index step) const {
     for (Index i = 0; is_far_ && i < job_.first_store_tensor(); ++i) {
       const Tile& tile = operands_[i];
-      if (tile.row_step > 8 * lines_ * columns_) continue;
+      if (tile.row_step > 2 * lines_ * columns_ * Index{sizeof(float)}) continue;
       const Index share = divide_up(count_ * tile.row_step, steps * cache_line) * cache_line;
       for (Index at = step * share; at < (step + 1) * share; at += cache_line)
         prefetch<1>(tile.at, (first_ + count_) * tile.row_step + at);

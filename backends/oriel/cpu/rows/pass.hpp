@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oriel/cpu/map_loop.hpp"
-#include "oriel/cpu/rows/stage.hpp"
+#include "oriel/cpu/rows/joints.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
 
@@ -31,11 +31,11 @@ struct Pass {
   const float* settled;  ///< For each row, of the stage before.
   float* totals;         ///< For each row, with room for a whole vector.
   bool padded;           ///< Whether `to` has room for a whole vector at the end of each row.
-  bool streaming;
-  bool continues;  ///< Across rows: whether `totals` has those of earlier lines.
-  Tile next_from;  ///< Memory that a last stage prefetches, laid out as the tiles are, or null.
-  Tile next_to;    ///< More of that: the output, or a second input.
+  bool continues;        ///< Across rows: whether `totals` has those of earlier lines.
+  Tile next_from;        ///< Memory that a last stage prefetches, laid out as the tiles are, or null.
+  Tile next_to;          ///< More of that: the output, or a second input.
   Drain drain;
+  Joints* joints;  ///< Those of a last pass that streams, or null.
 };
 
 /// A block across rows has a multiple of so many.

@@ -48,7 +48,7 @@ using StageOf = std::remove_cvref_t<decltype(boost::hana::at_c<static_cast<std::
 struct RowsProblem {
   Space space;
   Index outputs;
-  Index store_tensors = 0;  ///< How many of the last operands those of `store` are.
+  Index store_tensors = 0;  ///< The number of tensors of `store`.
 
   [[nodiscard]] constexpr Index length() const { return space.inner_extent(); }
   [[nodiscard]] constexpr Index rows() const { return space.count(1); }

@@ -126,7 +126,7 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
              const RowsCall<P, F, E>& work)
       : Kernel<Plan>(mapping(validated(validation, kernel), shape, axis), work.arguments()), device_(device) {
     if (this->frame_.empty()) return;
-    const RowsProblem problem{this->frame_.space(), output_count, E::tensor_count};
+    const RowsProblem problem = problem_of<E>(this->frame_.space());
     if constexpr (constexpr Index only = fixed_variant(F::tensor_count + E::tensor_count); only != any_variant) {
       if (Plan::select(problem).id != only)
         fail(kernel, "a fixed shape needs dense tensors, and these have other strides");
@@ -137,10 +137,7 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
   template <Formula F, Formula E>
   static constexpr std::string_view select(const Validation& validation, const Shape& shape, Index axis,
                                            const RowsCall<P, F, E>& work) {
-    return select_variant<Plan>(mapping(validated(validation, ""), shape, axis), work.arguments(),
-                                [](const Space& space) {
-                                  return RowsProblem{space, output_count, E::tensor_count};
-                                });
+    return select_variant<Plan>(mapping(validated(validation, ""), shape, axis), work.arguments(), problem_of<E>);
   }
 
   template <Formula F, Formula E>
@@ -148,8 +145,8 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
     this->execute(work.arguments(), window, [&](const Space& space, const Address* addresses) {
       const auto scalars = concatenate(work.load.scalars, work.store.scalars, work.scalars);
       constexpr Index only = fixed_variant(F::tensor_count + E::tensor_count);
-      this->plan_->template run<T, only>(RowsProblem{space, output_count, E::tensor_count}, P{}, work.load.formula,
-                                         work.store.formula, {addresses, scalars.data()});
+      this->plan_->template run<T, only>(problem_of<E>(space), P{}, work.load.formula, work.store.formula,
+                                         {addresses, scalars.data()});
     });
     if constexpr (P::writes_rows) {
       if (!this->plan_) fill_empty_rows(work.outputs[output_count - 1], window);
@@ -157,6 +154,11 @@ class RowsKernel : public Kernel<typename B::RowsPlan> {
   }
 
  private:
+  template <Formula E>
+  static constexpr RowsProblem problem_of(const Space& space) {
+    return {space, output_count, E::tensor_count};
+  }
+
   static constexpr Mapping mapping(const char* kernel, const Shape& shape, Index axis) {
     return {kernel, shape, {from_front(row_axis<Policies...>(axis), shape.rank())}, output_count, 0, true};
   }
