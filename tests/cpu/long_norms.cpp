@@ -1,4 +1,4 @@
-// Norms whose rows are long enough for the pipeline, which stores one row while it loads and reduces later ones.
+// Norms whose rows are long or few enough for the pipeline, which stores one row while it loads and reduces later ones.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -116,7 +116,7 @@ void check_residual_norms(Index length, Index gap, Index skip, const auto& rows_
 }  // namespace
 
 TEST_CASE("a norm of a sum is right for fewer and more rows than are in its pipeline at once", "[rows]") {
-  const Index length = GENERATE(255, 256, 319, 512, 513, 2049, 4200, 8192);
+  const Index length = GENERATE(16, 47, 255, 256, 319, 512, 513, 2049, 4200, 8192);
   const Index rows = GENERATE(1, 2, 3, 4, 5, 19);
   check_residual_norms(length, rows % 2 * 3, rows - 1, [&](Index /*size*/) { return rows; });
 }

@@ -4,6 +4,7 @@
 #include "oriel/cpu/device.hpp"
 #include "oriel/cpu/rows/blocks.hpp"
 #include "oriel/cpu/rows/column_strips.hpp"
+#include "oriel/cpu/rows/few_rows.hpp"
 #include "oriel/cpu/rows/joined_planes.hpp"
 #include "oriel/cpu/rows/short_columns.hpp"
 #include "oriel/cpu/rows/split_reduction.hpp"
@@ -182,6 +183,8 @@ class RowsPlan {
       }
       job.formula = &store;
       job.formula_scalars = bindings.scalars + F::scalar_count;
+      if (!P::writes_rows && job.pipeline != nullptr && job.keeping == Keeping::scratch && FewRows::suits(part.space))
+        return FewRows::run(job, part.space, bindings.addresses);
     }
     if constexpr (P::writes_rows) {
       job.store_rows = store_rows;

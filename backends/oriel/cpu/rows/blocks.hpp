@@ -31,7 +31,7 @@ class RowBlocks {
  private:
   static constexpr Index level_floats = 2 * most_block_rows;
   static constexpr Index scratch_floats = block_floats + page_bytes / 8;
-  static_assert(scratch_floats + levels * level_floats > 2 * block_floats + page_bytes / 4, "two slots of any row fit");
+  static_assert(scratch_floats + levels * level_floats >= pipeline_floats);
 
   void run_blocks() {
     for (row_ = 0; row_ < plan_.patch_rows; row_ += plan_.block_rows) {
@@ -54,22 +54,9 @@ class RowBlocks {
   void run_pipeline() {
     rows_ = plan_.patch_rows;
     begin_piece(0);
-    const StorePass pass = make_store_pass(piece_of(job_.outputs));
     Array<Lead, RowPipeline::most_inputs + 1> leads;
-    const bool fetches = plan_.put_pipeline_leads(leads.data());
-    const LoadPass loading{job_.load_formula, job_.load_scalars, &plan_.operands[job_.outputs],
-                           fetches ? leads.data() : nullptr, pipeline_slots()};
-    job_.pipeline->run(loading, pass, plan_.streams() ? &joints_ : nullptr);
-  }
-
-  /// They start half a page from the output. See `shares_page_offset`.
-  Tile pipeline_slots() {
-    const Index start =
-        (bytes_between(floats_.data(), plan_.operands[0].at) + page_bytes / 2) & (page_bytes - cache_line);
-    const Tile slots = Tile::of(floats_.data() + start / 4, plan_.pitch);
-    // A partial load takes a hundred cycles if the lanes that it leaves out lie in a page that was never touched.
-    *slots.row<float>(RowPipeline::lag(plan_.length) * job_.passes->stage_count) = 0;
-    return slots;
+    job_.run_pipeline(&plan_.operands[job_.outputs], plan_.put_pipeline_leads(leads.data()) ? leads.data() : nullptr,
+                      floats_.data(), make_store_pass(scratch()), plan_.streams() ? &joints_ : nullptr);
   }
 
   /// One row after another, but the last pass of each is part of the next one's second.

@@ -10,6 +10,9 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
 inline constexpr Index block_floats = 8192;
 inline constexpr Index most_block_rows = 256;
 
+/// Room for the slots of any pipeline, wherever in a page they start.
+inline constexpr Index pipeline_floats = 2 * block_floats + page_bytes / 4;
+
 /// The longest rows that go across in a block.
 inline constexpr Index most_block_lines = 128;
 
@@ -71,6 +74,16 @@ struct RowsJob {
   [[nodiscard]] StorePass store_pass(const Tile* tiles, const float* first_settled, const float* second_settled,
                                      Index rows, Index length, Traffic stores) const {
     return {formula, formula_scalars, scalars, tiles, {}, {{first_settled, second_settled}}, rows, length, stores};
+  }
+
+  /// See `LoadPass`. The `room` has `pipeline_floats`, from the start of a cache line.
+  void run_pipeline(const Tile* inputs, const Lead* leads, float* room, const StorePass& pass, Joints* joints) const {
+    // Half a page from the output. See `shares_page_offset`.
+    const Index start = (bytes_between(room, pass.tiles[0].at) + page_bytes / 2) & (page_bytes - cache_line);
+    const Tile slots = Tile::of(room + start / 4, round_up(pass.length, Floats::lanes));
+    // A partial load takes a hundred cycles if the lanes that it leaves out lie in a page that was never touched.
+    *slots.row<float>(RowPipeline::lag(pass.rows, pass.length) * passes->stage_count) = 0;
+    pipeline->run({load_formula, load_scalars, inputs, leads, slots}, pass, joints);
   }
 
   /// Stores the `values` of `count` rows from `first` on. The columns of `output` are the patch's rows.

@@ -15,13 +15,13 @@ struct RowPipeline {
   static constexpr Index most_inputs = 4;
 
   /// Of the `StorePass`, it has no use for the values, totals and prefetches. It streams if it has `Joints`. The rows
-  /// have at least a cache line and a step.
+  /// have at least a vector.
   void (*run)(const LoadPass&, const StorePass&, Joints*);
   const Index* sizes;  ///< Of the inputs' elements.
 
-  /// By how many rows a stage is ahead of the next. With short rows it is two, so that nothing waits for a total to
-  /// settle.
-  static constexpr Index lag(Index length) { return length <= 512 ? 2 : 1; }
+  /// By how many rows a stage is ahead of the next. With several short rows it is two, so that nothing waits for a
+  /// total to settle.
+  static constexpr Index lag(Index rows, Index length) { return length <= 512 && rows > 2 ? 2 : 1; }
 };
 
 template <RowProgram P, class Out, Formula F, Formula E>
@@ -81,7 +81,7 @@ class PipelineOf {
     const Lead* const leads = loading.leads;
     const Index length = pass.length;
     const Index whole = length & -along_step;
-    const Index lag = RowPipeline::lag(length);
+    const Index lag = RowPipeline::lag(pass.rows, length);
     const Index slots = lag * P::stage_count;
     Array<Waiting, 8> waiting{};
     for (Index row = -slots; row < pass.rows; ++row) {
