@@ -3,6 +3,7 @@
 
 #include "oriel/cpu/cell_map.hpp"
 #include "oriel/cpu/device.hpp"
+#include "oriel/cpu/repeated_rows.hpp"
 #include "oriel/fusion/patterns/selection.hpp"
 
 namespace oriel::inline ORIEL_ISA::detail::cpu {
@@ -93,7 +94,7 @@ class MapPlan {
     tiling.visit(workers_.get(), work, false, [&](const Patch& patch) {
       Array<Tile, Mapper::max_tiles> tiles;
       tiling.put_tiles(tiles.data(), 0, space.operand_count, patch);
-      map_block(mapper, tiles.data(), patch.rows, patch.columns, traffic);
+      RepeatedRows::run(mapper, tiles.data(), space.operand_count, patch.rows, patch.columns, traffic);
       if (traffic == Traffic::streamed) stream_fence();
     });
   }
