@@ -47,7 +47,7 @@ struct CoreTraits {
   Index least_joined_lines = 16;  ///< The cache lines of the shortest row that streams with `Joints`.
   /// Three longer rows crowd each other out of the first-level cache, and then stream slowly.
   Index longest_streamed_pipeline = unlimited;
-  /// The same for plain floats in the last-level cache: those of all rows that are in a pipeline together.
+  /// The same for any far rows of plain floats: those of all rows that are in a pipeline together.
   Index most_pipelined_floats = unlimited;
   /// Far rows go through a norm's pipeline from this length, even if they have only a few vectors.
   Index always_pipelined = unlimited;

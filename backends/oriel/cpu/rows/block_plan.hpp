@@ -77,6 +77,12 @@ struct BlockPlan {
     return !streams() && (this_core().looks_ahead || (has_short_far_rows && this_core().crosses_short_rows));
   }
 
+  /// Whether the pass that stores a `direct` block prefetches the next one, which a single stage is too short to do.
+  [[nodiscard]] bool store_fetches() const {
+    return length >= long_stored_row && last_stage() == 0 && job.keeping == Keeping::scratch && job.load == nullptr &&
+           job.load_tensors == 1 && loses_any_row();
+  }
+
   /// The last stage is the busiest, so the next block arrives during it. So does this block's output, unless the loop
   /// that stores it looks ahead by itself. The pass starts at `row` and at its element `first`.
   void add_prefetches(Pass& pass, Index row, Index first) const {
@@ -143,8 +149,9 @@ struct BlockPlan {
     for (Index i = 0; i < job.load_tensors; ++i) {
       if (operands[job.outputs + i].column_step != job.pipeline->sizes[i]) return false;
     }
+    if (is_crowded()) return false;
     if (loses_any_row()) return length >= long_stored_row || (length >= 64 && length * bytes_read() >= 512);
-    return length >= shortest_pipelined() && !is_crowded();
+    return length >= shortest_pipelined();
   }
 
   /// See `LostRows`.

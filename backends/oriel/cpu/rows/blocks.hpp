@@ -218,7 +218,7 @@ class RowBlocks {
     const bool crosses = plan_.crosses();
     StorePass pass = job_.store_pass(tiles_.data(), settled(0), settled(1), rows_, count_,
                                      crosses ? Traffic::cached : plan_.traffic);
-    if (crosses && row_ + 2 * plan_.block_rows <= plan_.patch_rows)
+    if ((crosses || plan_.store_fetches()) && row_ + 2 * plan_.block_rows <= plan_.patch_rows)
       pass.next = plan_.operands[job_.outputs].from(row_ + plan_.block_rows, 0);
     return pass;
   }

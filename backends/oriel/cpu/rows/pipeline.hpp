@@ -66,14 +66,23 @@ class PipelineOf {
     return parts;
   }
 
-  [[gnu::flatten]] static void put_step(Out* to, const Abreast<4>& results, bool streams) {
-    if (!streams) return store(to, results);
+  /// Stores the step that lies `at` elements into the body, if there is one.
+  template <class Results>
+  [[gnu::flatten]] static void put_step(Out* out, const RowParts<Out>& parts, Index at, const Results& results,
+                                        bool streams) {
+    if (at >= parts.tail - parts.body) [[unlikely]] {
+      return;
+    }
+    Out* const to = out + parts.body + at;
+    const Abreast<4> step = results(parts.body + at, read_step);
+    if (!streams) return store(to, step);
 #pragma GCC unroll 4
-    for (Index i = 0; i < 4; ++i) stream(to + i * lanes, results[i]);
+    for (Index i = 0; i < 4; ++i) stream(to + i * lanes, step[i]);
   }
 
   /// A turn stores the row that is *due*, and takes the *newest* through the first stage and a *middle* one through the
-  /// second. The newest row takes over the slot of the one that is due, so each part of that is stored first.
+  /// second. The newest row takes over the slot of the one that is due, so with slots each part of that is stored
+  /// first.
   [[gnu::flatten]] static void run(const LoadPass& loading, const StorePass& given, Joints* joints) {
     const StorePass pass = given;
     const Loader loader(loading);
@@ -99,15 +108,15 @@ class PipelineOf {
       Index at = 0;
       while (at < whole) {
         for (const Index end = smaller_of(at + terms_per_block * along_step, whole); at < end; at += along_step) {
-          if (at < parts.tail - parts.body) [[likely]] {
-            put_step(out + parts.body + at, results(parts.body + at, read_step), joints != nullptr);
-          }
+          if constexpr (Loader::keeps) put_step(out, parts, at, results, joints != nullptr);
           if (has_middle) [[likely]] {
             second.add_step(read_step(middle.values + at), storer.k());
           }
           if (has_newest) [[likely]] {
             first.add_step(loader.take(newest, at, read_step), storer.k());
           }
+          // After the loads where that is possible, as an input often has the output's offset in its pages.
+          if constexpr (!Loader::keeps) put_step(out, parts, at, results, joints != nullptr);
           if (leads != nullptr) [[unlikely]] {
             Loader::fetch(newest, at, leads);
             if (leads[F::tensor_count]) leads[F::tensor_count].template fetch<along_step * size>(out + at);
