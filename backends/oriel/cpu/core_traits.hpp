@@ -53,11 +53,13 @@ struct CoreTraits {
   Index always_pipelined = unlimited;
   /// With vectors narrower than a cache line, shorter rows of a softmax gain more by blocks than by a `Drain`.
   Index shortest_narrow_drain = 0;
+  Index shortest_joined_drain = 0;  ///< The same with wider vectors and `Joints`, on one thread.
   /// A longer row of a softmax would be pushed out of the second-level cache by prefetches of the next.
   Index longest_fetched_row = 160 << 10;
   Index longest_fetched_far_row = 160 << 10;  ///< The same from main memory, where that may be the smaller loss.
-  bool crosses_short_rows = false;   ///< Whether `BlockPlan::crosses` pays on those, though `looks_ahead` does not.
-  bool follows_short_lines = false;  ///< Whether the hardware keeps its way among lines that share pages.
+  bool crosses_short_rows = false;    ///< Whether `BlockPlan::crosses` pays on those, though `looks_ahead` does not.
+  bool fetches_whole_blocks = false;  ///< Whether a block from the last-level cache is as large as a near one.
+  bool follows_short_lines = false;   ///< Whether the hardware keeps its way among lines that share pages.
 
   // Gemm.
   bool walks_near = true;         ///< See `GemmOutline::suits_near_walk`.
@@ -120,7 +122,9 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .least_joined_lines = 8,
                                            .most_pipelined_floats = 6144,
                                            .shortest_narrow_drain = 4096,
+                                           .shortest_joined_drain = 1024,
                                            .longest_fetched_far_row = unlimited,
+                                           .fetches_whole_blocks = true,
                                            .follows_short_lines = true,
                                            .walks_widely = true,
                                            .rereads_panels = true,

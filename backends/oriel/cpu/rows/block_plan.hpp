@@ -124,7 +124,9 @@ struct BlockPlan {
   [[nodiscard]] Index rows_along() const {
     const Index fit = block_floats / (crosses() ? 4 : 2) / pitch;
     if (fit <= Floats::lanes) return larger_of(fit, 1);
-    const Index wanted = traffic == Traffic::cached ? fit : block_floats / 4 / pitch;
+    const bool is_near =
+        traffic == Traffic::cached || (this_core().fetches_whole_blocks && 4 * job.elements < streamed_bytes / 2);
+    const Index wanted = is_near ? fit : block_floats / 4 / pitch;
     return larger_of(smaller_of(wanted, most_block_rows) & -Floats::lanes, Floats::lanes);
   }
 
@@ -190,8 +192,11 @@ struct BlockPlan {
     return smaller_of(larger_of(4 * along_step, 64), this_core().always_pipelined);
   }
 
-  static Index shortest_drained() {
-    return larger_of(8 * along_step, Floats::vector_bytes < cache_line ? this_core().shortest_narrow_drain : 0);
+  [[nodiscard]] Index shortest_drained() const {
+    const CoreTraits& core = this_core();
+    const bool is_alone = patch_rows * length == job.elements;
+    if (is_alone && has_joints()) return larger_of(8 * along_step, core.shortest_joined_drain);
+    return larger_of(8 * along_step, Floats::vector_bytes < cache_line ? core.shortest_narrow_drain : 0);
   }
 
   [[nodiscard]] Index longest_fetched() const {
