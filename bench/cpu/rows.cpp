@@ -124,6 +124,9 @@ Group lrn_rows() {
 
 Group norm_rows() {
   Group group{"norms", {}};
+  for (const Dimensions& shape : {Dimensions{1, 768}, Dimensions{1, 4096}, Dimensions{100003, 200}}) {
+    for (const Work work : {layer_norm, rms_norm}) group.rows.push_back({work, shape});
+  }
   for (const Dimensions& shape : {Dimensions{128, 384}, {1024, 768}, {4096, 4096}}) {
     for (const Work work : {layer_norm, rms_norm, reduce}) group.rows.push_back({work, shape});
     group.rows.push_back({.work = reduce, .shape = shape, .axis = 0});
@@ -202,6 +205,7 @@ Group odd_rows() {
               {.work = pixel_mul, .shape = {1079, 1917, 3}, .type = u8, .scale = byte_scale},
               {.work = pixel_mul, .shape = {251, 257}, .by_row = true},
               {.work = pixel_mul, .shape = {3001, 21}, .by_row = true},
+              {.work = pixel_mul, .shape = {100003, 196}, .by_row = true},
               {.work = pixel_mul, .shape = {3001, 21}, .type = u8, .scale = byte_scale, .by_row = true},
               {.work = stack, .shape = {1079, 1917}},
               {.work = softmax, .shape = {1536, 125}, .padding = 8},
