@@ -200,7 +200,7 @@ TEMPLATE_TEST_CASE("a streamed softmax gives the bits of its windows", "[large]"
       check_against_windows<TestType>(columns, 3, 1 - axis, configure, from_x_to_y);
     }
     // Without gaps, the ends of neighbouring rows are streamed together.
-    for (const Index columns : {131, 300, 1031, 2050, 8250, 50257})
+    for (const Index columns : {131, 300, 1031, 2050, 4097, 8250, 9217, 50257})
       check_against_windows<TestType>(columns, 0, 1 - axis, configure, from_x_to_y);
     // Short rows, and blocks across rows, stream only if they are whole cache lines.
     for (const Index columns : {512, 65536})

@@ -93,6 +93,7 @@ inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
 constexpr CoreTraits as_zen(CoreTraits traits) {
   traits.seam = 2048;
   traits.looks_ahead = false;
+  traits.shortest_narrow_drain = 4096;
   traits.longest_fetched_row = 64 << 10;
   traits.walks_near = false;
   traits.needs_thin_layers = false;
@@ -121,7 +122,6 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .lost_rows = LostRows::any_far,
                                            .least_joined_lines = 8,
                                            .most_pipelined_floats = 6144,
-                                           .shortest_narrow_drain = 4096,
                                            .shortest_joined_drain = 1024,
                                            .longest_fetched_far_row = unlimited,
                                            .fetches_whole_blocks = true,

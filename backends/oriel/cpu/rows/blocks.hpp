@@ -2,6 +2,9 @@
 // type.
 #pragma once
 
+#include <cstring>
+#include <utility>
+
 #include "oriel/cpu/rows/block_plan.hpp"
 #include "oriel/cpu/rows/drains.hpp"
 
@@ -62,15 +65,22 @@ class RowBlocks {
   /// One row after another, but the last pass of each is part of the next one's second.
   [[gnu::noinline]] void run_draining() {
     const bool is_whole = job_.keeping == Keeping::scratch;
+    // Values are stored faster from the start of a cache line. What they cover of the row before is in a joint.
+    if (job_.keeping == Keeping::output && plan_.operands[0].runs_on(plan_.length))
+      setback_ = -bytes_to_boundary(waiting_row().at, cache_line) / 4 & (cache_line / 4 - 1);
     const Tile kept = is_whole ? scratch() : waiting_row();
     rows_ = plan_.block_rows = 1;
     for (row_ = 0; row_ < plan_.patch_rows; ++row_) {
       float* const output = plan_.operands[0].row<float>(larger_of(row_ - 1, 0));
-      const Drain drain = row_ > 0 ? begin_drain(job_, joints_, kept, output, plan_.length, settled(1)) : Drain{};
+      const auto* const input = plan_.operands[1].row<const float>(row_);
+      const Drain drain =
+          row_ > 0 ? begin_drain(job_, joints_, kept, output, plan_.length, settled(1), input) : Drain{};
       begin_piece(0);
       is_whole ? static_cast<void>(reduce_stages(level(0), drain)) : reduce_by_stages(drain);
     }
     --row_;
+    if (std::exchange(setback_, 0) != 0)
+      std::memmove(waiting_row().at, kept.at, static_cast<std::size_t>(plan_.length) * sizeof(float));
     is_whole ? finish(kept) : finish_kept_row();
   }
 
@@ -79,7 +89,7 @@ class RowBlocks {
   /// Where a row's values wait. If the output streams, all rows borrow its last one, which so stays in the cache.
   [[nodiscard]] Tile waiting_row() const {
     if (job_.heap != nullptr) return Tile::of(job_.heap, 0);
-    return plan_.operands[0].from(plan_.streams() ? plan_.patch_rows - 1 : row_, 0);
+    return plan_.operands[0].from(plan_.streams() ? plan_.patch_rows - 1 : row_, -setback_);
   }
 
   [[gnu::noinline]] void reduce_by_stages(const Drain& drain) {
@@ -243,10 +253,11 @@ class RowBlocks {
   const RowsJob& job_;
   BlockPlan plan_;
   Index scratch_start_ = 0;
-  Index row_ = 0;    // The block's first row,
-  Index rows_ = 0;   // and how many it has.
-  Index first_ = 0;  // The piece's first element,
-  Index count_ = 0;  // and how many it has.
+  Index setback_ = 0;  // By how many floats the waiting row starts before its place.
+  Index row_ = 0;      // The block's first row,
+  Index rows_ = 0;     // and how many it has.
+  Index first_ = 0;    // The piece's first element,
+  Index count_ = 0;    // and how many it has.
   Array<Tile, Mapper::max_tiles> tiles_;
   Joints joints_;
   alignas(cache_line) Array<float, level_floats> settled_;
