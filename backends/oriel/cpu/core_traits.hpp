@@ -62,15 +62,17 @@ struct CoreTraits {
   bool follows_short_lines = false;   ///< Whether the hardware keeps its way among lines that share pages.
 
   // Gemm.
-  bool walks_near = true;         ///< See `GemmOutline::suits_near_walk`.
-  bool walks_widely = false;      ///< See `GemmOutline::suits_wide_walk`.
-  bool needs_thin_layers = true;  ///< A far B comes up to five times as fast if the hardware can follow all its rows.
-  bool rereads_panels = false;    ///< Whether a walk reads the second-level cache about as fast as a copy.
-  bool follows_columns = false;   ///< Whether a tile keeps up with a column-major A in any cache.
-  bool loses_transposed = false;  ///< Whether the hardware cannot follow the runs of a large, transposed factor.
-  Index columns_losing_a = 0;     ///< By up to so many columns, the same for a far A whose rows are read in pieces.
-  bool loses_panels = false;      ///< The same for a far B: several packed panels at once, or rows of 16-bit ones.
-  bool wants_long_runs = false;   ///< Whether a single row's short runs of B get half of the second-level bandwidth.
+  bool walks_near = true;           ///< See `GemmOutline::suits_near_walk`.
+  bool walks_widely = false;        ///< See `GemmOutline::suits_wide_walk`.
+  bool needs_thin_layers = true;    ///< A far B comes up to five times as fast if the hardware can follow all its rows.
+  bool rereads_panels = false;      ///< Whether a walk reads the second-level cache about as fast as a copy.
+  bool follows_columns = false;     ///< Whether a tile keeps up with a column-major A in any cache.
+  bool loses_transposed = false;    ///< Whether the hardware cannot follow the runs of a large, transposed factor.
+  Index columns_losing_a = 0;       ///< By up to so many columns, the same for a far A whose rows are read in pieces.
+  Index columns_losing_deep_a = 0;  ///< The same in a `deep` product.
+  bool loses_panels = false;        ///< The same for a far B: several packed panels at once, or rows of 16-bit ones.
+  bool prefetches_crowd = false;    ///< Whether any prefetch fills a first-level cache that has only eight ways.
+  bool wants_long_runs = false;     ///< Whether a single row's short runs of B get half of the second-level bandwidth.
   SpreadDots spread_dots = SpreadDots::never;
   bool stores_quickly = false;  ///< Whether the loads of a shallow product take longer than its stores.
   bool gains_by_halves = true;  ///< Whether half a vector of columns repays its own pass over A.
@@ -85,6 +87,7 @@ inline constexpr CoreTraits skylake_server{.streams_alone = false};
 inline constexpr CoreTraits sapphire_rapids{.most_turned_inputs = 2,
                                             .follows_columns = true,
                                             .columns_losing_a = 64,
+                                            .columns_losing_deep_a = 64,
                                             .wants_long_runs = true,
                                             .spread_dots = SpreadDots::all,
                                             .gains_by_halves = false};
@@ -97,12 +100,13 @@ constexpr CoreTraits as_zen(CoreTraits traits) {
   traits.longest_fetched_row = 64 << 10;
   traits.walks_near = false;
   traits.needs_thin_layers = false;
+  traits.columns_losing_a = unlimited;
   return traits;
 }
 
 /// And earlier ones.
-inline constexpr CoreTraits zen3 =
-    as_zen({.far_order = FarOrder::long_turns, .has_slow_memcpy = true, .crosses_short_rows = true});
+inline constexpr CoreTraits zen3 = as_zen(
+    {.far_order = FarOrder::long_turns, .has_slow_memcpy = true, .crosses_short_rows = true, .prefetches_crowd = true});
 
 inline constexpr CoreTraits zen4 = as_zen({.far_order = FarOrder::long_turns,
                                            .updates_in_order = true,
@@ -111,6 +115,7 @@ inline constexpr CoreTraits zen4 = as_zen({.far_order = FarOrder::long_turns,
                                            .longest_streamed_pipeline = 1024,
                                            .always_pipelined = 128,
                                            .loses_transposed = true,
+                                           .prefetches_crowd = true,
                                            .stores_quickly = true});
 
 /// And later ones.
@@ -130,7 +135,7 @@ inline constexpr CoreTraits zen5 = as_zen({.strays_at_gaps = true,
                                            .rereads_panels = true,
                                            .follows_columns = true,
                                            .loses_transposed = true,
-                                           .columns_losing_a = unlimited,
+                                           .columns_losing_deep_a = unlimited,
                                            .loses_panels = true,
                                            .wants_long_runs = true,
                                            .spread_dots = SpreadDots::light,

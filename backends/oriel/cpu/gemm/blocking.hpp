@@ -105,6 +105,11 @@ struct Blocking {
     return product.rows >= streamed_bytes / 4 / job.depth && product.columns <= this_core().columns_losing_a;
   }
 
+  /// Whether those prefetches would push out the lines in use, since all rows share a few sets of the cache.
+  [[nodiscard]] bool staggers_a() const {
+    return product.a.row_step % (page_bytes / 2) == 0 && this_core().prefetches_crowd;
+  }
+
   /// Spread over the block's strips as evenly as whole lines allow. Each takes some columns of a band, or a run of
   /// packed weights.
   [[nodiscard]] BlockPrefetch prefetch_after(Block block) const {

@@ -80,6 +80,7 @@ class BlockedProduct {
       strip.depth = paired ? divide_up(block.depth, 2) : block.depth;
       strip.a_pitch = a.row_step / 4;
       strip.a_step = block.depth > 1 ? a.column_step / 4 : 1;
+      strip.a_stagger = a_is_far && plan_.staggers_a() ? strip.depth / 2 : 0;
       for (Index row = top; row < bottom; row += strip.rows) {
         const Index rows = strip.take_rows(bottom - row, plan_.strip_rows, joins);
         strip.rows = smaller_of(strip.rows, most_joined);

@@ -64,7 +64,7 @@ class DeepProduct {
   [[nodiscard]] bool repays_prefetches() const {
     const Index rows = product_.rows;
     const bool is_remote = has_far_factors(rows, product_.columns, job_.depth, remote_bytes);
-    const bool loses_a = product_.columns <= this_core().columns_losing_a;
+    const bool loses_a = product_.columns <= this_core().columns_losing_deep_a;
     return rows > 32 || (is_remote && rows > (loses_a ? 8 : 16) && 2 * rows >= product_.columns);
   }
 

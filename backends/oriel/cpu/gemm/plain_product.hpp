@@ -19,6 +19,7 @@ namespace oriel::inline ORIEL_ISA::detail::cpu {
   strip.ahead = nullptr;
   strip.ahead_bytes = 0;
   strip.distant = false;
+  strip.a_stagger = 0;
   strip.a_is_far = false;
 }
 

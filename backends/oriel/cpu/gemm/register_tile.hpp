@@ -110,7 +110,8 @@ class RegisterTile {
   }
 
   /// For the turn at step `k` of the tile whose rows start at `first`.
-  static void fetch_far_a(const float* first, Index k, Index pitch) {
+  static void fetch_far_a(const float* first, Index k, Index stagger, Index pitch) {
+    k += k < stagger ? stagger : -stagger;
     // Four turns use up a cache line of each row, so each takes a quarter of the rows.
     constexpr Index share = divide_up(Rows, 4);
     const Index top = far_rows_ahead + (k >> 2 & 3) * share;
@@ -168,7 +169,7 @@ class RegisterTile {
           }));
         }
 #endif
-        if constexpr (Duty == TileDuty::far_a) fetch_far_a(first, a - first, a_pitch);
+        if constexpr (Duty == TileDuty::far_a) fetch_far_a(first, a - first, strip.a_stagger, a_pitch);
         // This comes last, since Skylake decodes slowly from a jump that crosses 32 bytes up to the next one taken.
         if (Duty == TileDuty::usual && Vectors >= geometry.vectors && strip.ahead_bytes != 0) [[unlikely]] {
 #pragma GCC unroll 1

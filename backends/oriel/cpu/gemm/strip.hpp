@@ -29,6 +29,7 @@ struct Strip {
   const float* begun;      ///< Null, or sums that a tile with one of those duties starts from. They lie as `earlier`.
   Index sharers;           ///< If not 0, so many strips of dot products prefetch the block at `ahead` between them,
   Index place;             ///< and this is the strip's number among those.
+  Index a_stagger;         ///< With `a_is_far`: 0, or half the depth if each half prefetches the other's columns.
   bool distant;            ///< Whether the sums and, unless they are short, A are far. For dots and sweeps, B is.
   bool spreads;            ///< Whether dot products take a distant B from a few places far apart, with no prefetches.
   bool b_is_remote;        ///< Whether a sweep's B comes from main memory.
