@@ -101,7 +101,8 @@ struct Blocking {
 
   /// By a narrow B, a tile reads short pieces of A's rows, which end before the hardware has found them.
   [[nodiscard]] bool repays_prefetching_a() const {
-    if (job.depth < 128 || copies_a || dots || b.is_ragged() || product.columns >= 2 * panel_width) return false;
+    if (job.depth < 128 || copies_a || dots || b.is_ragged() || product.columns > larger_of(2 * panel_width - 1, 32))
+      return false;
     return product.rows >= streamed_bytes / 4 / job.depth && product.columns <= this_core().columns_losing_a;
   }
 
