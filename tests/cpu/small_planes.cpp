@@ -90,9 +90,9 @@ auto on_planes(Kernel kernel, Index planes, auto... operands) {
 
 TEMPLATE_TEST_CASE("row kernels along small planes find each row's own totals", "[rows]", float, oriel::half) {
   using T = TestType;
-  PlaneSizes sizes =
-      GENERATE(PlaneSizes{1100, 2, 2}, PlaneSizes{150, 17, 3}, PlaneSizes{37, 128, 2}, PlaneSizes{20, 128, 7},
-               PlaneSizes{300, 2, 24}, PlaneSizes{21, 9, 16}, PlaneSizes{1003, 5, 1}, PlaneSizes{409, 21, 1});
+  PlaneSizes sizes = GENERATE(PlaneSizes{1100, 2, 2}, PlaneSizes{150, 17, 3}, PlaneSizes{37, 128, 2},
+                              PlaneSizes{20, 128, 7}, PlaneSizes{300, 2, 24}, PlaneSizes{21, 9, 16},
+                              PlaneSizes{75, 10, 19}, PlaneSizes{1003, 5, 1}, PlaneSizes{409, 21, 1});
   sizes.gap = GENERATE(0, 3);
   CAPTURE(sizes.planes, sizes.lines, sizes.columns, sizes.gap);
   const auto count = static_cast<double>(sizes.lines);

@@ -197,6 +197,7 @@ class RowsPlan {
     if constexpr (P::writes_elements)
       job.store = &(storer = Mapper::of<Out>(last_step, bindings.scalars + F::scalar_count));
     if constexpr (may_join) {
+      if constexpr (OnlyReduces<P> && is_plain_load<F>) job.reduce_planes = PassesAcross<P>::reduce_planes;
       if (joins) return JoinedPlanes::run(job, part.space, bindings.addresses, workers_.get());
     }
     constexpr bool reduces = OnlyReduces<P>;

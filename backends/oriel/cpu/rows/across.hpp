@@ -30,6 +30,22 @@ class PassesAcross {
     }
   }
 
+  /// The same for so many `planes` of a few rows each, which lie `step` bytes apart. Their totals have no gaps.
+  [[gnu::flatten]] static void reduce_planes(const Pass& given, Index planes, Index step) requires OnlyReduces<P> {
+    Pass pass = given;
+    pass.continues = false;
+    const auto k = splat<P::scalar_count>(pass.scalars);
+    const Interval lines{0, pass.length};
+    for (Index plane = 0; plane < planes; ++plane) {
+      Index row = 0;
+      for (; row + across_group <= pass.rows; row += across_group)
+        reduce_lanes<0, false, 2>(pass, lines, row, lanes, k.data());
+      for (; row < pass.rows; row += lanes) reduce_lanes<0, false, 1>(pass, lines, row, pass.rows - row, k.data());
+      pass.from.at += plane + 1 < planes ? step : 0;
+      pass.totals += pass.rows;
+    }
+  }
+
   /// Advances by the last stage, into floats. It is for a few rows, on whose short lines a map would not pay.
   [[gnu::flatten]] static void finish(const Pass& given) {
     const Pass pass = given;

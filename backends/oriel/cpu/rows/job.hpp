@@ -42,6 +42,7 @@ struct RowsJob {
   const void* load_formula = nullptr;
   const float* load_scalars = nullptr;
   void (*reduce_in_order)(const Pass&) = nullptr;  ///< `add_lines_in_order`, for a program that only reduces.
+  void (*reduce_planes)(const Pass&, Index planes, Index step) = nullptr;  ///< For such a one too: see `PassesAcross`.
   void (*store_rows)(const Tile& to, ElementType type, float* values,
                      Index count) = nullptr;  ///< Null if it writes no rows.
   ElementType rows_type{};

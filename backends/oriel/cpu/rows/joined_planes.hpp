@@ -112,6 +112,10 @@ class JoinedPlanes {
       count_ = smaller_of(most, planes_ - first_);
       rows_ = count_ * columns_;
       pitch_ = turns_ ? rows_ : round_up(rows_, Floats::lanes);
+      if (reduces_in_place()) {
+        reduce_in_place();
+        continue;
+      }
       fetch(0);
       const Planes values = load();
       fetch(1);
@@ -126,6 +130,22 @@ class JoinedPlanes {
       if (job_.store != nullptr) copy(job_.store->mover(0).copy, planes_of(0), results());
       if (job_.store_rows != nullptr) store_totals();
     }
+  }
+
+  /// Lines that fill a vector gain nothing by a copy, if they are read only once. Far ones may gain by its prefetches.
+  [[nodiscard]] bool reduces_in_place() const {
+    if (job_.reduce_planes == nullptr || columns_ < Floats::lanes || operands_[job_.outputs].column_step != 4)
+      return false;
+    return !is_far_ || (columns_ <= 128 && !this_core().looks_ahead);
+  }
+
+  void reduce_in_place() {
+    const Planes input = planes_of(job_.outputs);
+    Pass pass = job_.pass(input.plane(0), {}, columns_, lines_, nullptr);
+    pass.totals = settled(0);
+    job_.reduce_planes(pass, count_, input.first.row_step);
+    job_.passes->settle[0](pass.totals, pass.totals, rows_, lines_, job_.scalars);
+    store_totals();
   }
 
   /// Leaves out any operand whose planes lie far apart, or in reverse.
