@@ -33,7 +33,7 @@ class PassesAcross {
   /// The same for so many `planes` of a few rows each, which lie `step` bytes apart. Their totals have no gaps.
   [[gnu::flatten]] static void reduce_planes(const Pass& given, Index planes, Index step) requires OnlyReduces<P> {
     Pass pass = given;
-    pass.continues = false;
+    pass.continues = false;  // A constant spares each plane a test.
     const auto k = splat<P::scalar_count>(pass.scalars);
     const Interval lines{0, pass.length};
     for (Index plane = 0; plane < planes; ++plane) {

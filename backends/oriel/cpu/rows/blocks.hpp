@@ -71,7 +71,7 @@ class RowBlocks {
     const Tile kept = is_whole ? scratch() : waiting_row();
     rows_ = plan_.block_rows = 1;
     for (row_ = 0; row_ < plan_.patch_rows; ++row_) {
-      float* const output = plan_.operands[0].row<float>(larger_of(row_ - 1, 0));
+      auto* const output = plan_.operands[0].row<float>(larger_of(row_ - 1, 0));
       const auto* const input = plan_.operands[1].row<const float>(row_);
       const Drain drain =
           row_ > 0 ? begin_drain(job_, joints_, kept, output, plan_.length, settled(1), input) : Drain{};
@@ -87,6 +87,7 @@ class RowBlocks {
   [[nodiscard]] bool keeps_row() const { return job_.keeping == Keeping::output || job_.heap != nullptr; }
 
   /// Where a row's values wait. If the output streams, all rows borrow its last one, which so stays in the cache.
+  /// With a setback it starts inside the row before.
   [[nodiscard]] Tile waiting_row() const {
     if (job_.heap != nullptr) return Tile::of(job_.heap, 0);
     return plan_.operands[0].from(plan_.streams() ? plan_.patch_rows - 1 : row_, -setback_);

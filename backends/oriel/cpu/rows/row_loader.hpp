@@ -51,7 +51,7 @@ class RowLoader<F, std::index_sequence<I...>, TypeList<Types...>> {
   [[nodiscard, gnu::flatten]] auto take(const Row& row, Index at, const Read& read) const {
     using V = decltype(read(row.slot));
     const Array<V, sizeof...(I)> inputs{{read(input<Types>(row, I) + at)...}};
-    const V values = formula_(inputs.data(), each_as<V>(constants_).data(), inputs[0]);
+    V values = formula_(inputs.data(), each_as<V>(constants_).data(), inputs[0]);
     if constexpr (keeps) store(row.slot + at, values);
     return values;
   }

@@ -72,7 +72,8 @@ class RowStorer<P, Out, E, TypeList<Types...>> {
     return [&](const Types*... tensors) {
       return [ =, this ](Index at, auto read) __attribute__((flatten)) {
         using V = decltype(read(from));
-        return finished<V>({{V(first_settled), V(last_settled)}}, read(from + at), read(tensors + at)...);
+        return this->template finished<V>({{V(first_settled), V(last_settled)}}, read(from + at),
+                                          read(tensors + at)...);
       };
     }(pass_.tiles[2 + I].row<const Types>(row)...);
   }
