@@ -60,6 +60,8 @@ struct CoreTraits {
   bool crosses_short_rows = false;    ///< Whether `BlockPlan::crosses` pays on those, though `looks_ahead` does not.
   bool fetches_whole_blocks = false;  ///< Whether a block from the last-level cache is as large as a near one.
   bool follows_short_lines = false;   ///< Whether the hardware keeps its way among lines that share pages.
+  Index widest_far_plane = 0;       ///< Up to so many columns, small planes in main memory are reduced where they lie.
+  bool drains_stall_loads = false;  ///< Whether a `Drain` holds up the loads that are just behind it in their pages.
 
   // Gemm.
   bool walks_near = true;           ///< See `GemmOutline::suits_near_walk`.
@@ -105,8 +107,12 @@ constexpr CoreTraits as_zen(CoreTraits traits) {
 }
 
 /// And earlier ones.
-inline constexpr CoreTraits zen3 = as_zen(
-    {.far_order = FarOrder::long_turns, .has_slow_memcpy = true, .crosses_short_rows = true, .prefetches_crowd = true});
+inline constexpr CoreTraits zen3 = as_zen({.far_order = FarOrder::long_turns,
+                                           .has_slow_memcpy = true,
+                                           .crosses_short_rows = true,
+                                           .widest_far_plane = 128,
+                                           .drains_stall_loads = true,
+                                           .prefetches_crowd = true});
 
 inline constexpr CoreTraits zen4 = as_zen({.far_order = FarOrder::long_turns,
                                            .updates_in_order = true,

@@ -12,7 +12,7 @@ inline Drain begin_drain(const RowsJob& job, Joints& joints, Tile kept, float* o
   // Stores just ahead of the loads' offset in their pages would hold those up, so such a drain gets a head start.
   const Index head = bytes_to_boundary(output, cache_line) / 4;
   const Index lead = bytes_between(next, output + head) & (page_bytes - 1);
-  if (lead > 0 && lead < page_bytes / 4 && length >= page_bytes / 2) {
+  if (lead > 0 && lead < page_bytes / 4 && length >= page_bytes / 2 && this_core().drains_stall_loads) {
     Pass start = job.pass(kept, Tile::of(output, 0), 1, head + page_bytes / 8, settled);
     start.joints = &joints;
     job.finish(start);

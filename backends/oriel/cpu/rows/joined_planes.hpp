@@ -136,7 +136,7 @@ class JoinedPlanes {
   [[nodiscard]] bool reduces_in_place() const {
     if (job_.reduce_planes == nullptr || columns_ < Floats::lanes || operands_[job_.outputs].column_step != 4)
       return false;
-    return !is_far_ || (columns_ <= 128 && !this_core().looks_ahead);
+    return !is_far_ || columns_ <= this_core().widest_far_plane;
   }
 
   void reduce_in_place() {
